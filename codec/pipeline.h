@@ -1,0 +1,85 @@
+/* A request's stages, run one after another: a pure function from bytes to bytes. */
+#pragma once
+
+#include "base/simd.h"
+
+#include <dstor/stages.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Where a request spends time, and where it can fail. The numbers are part of the wire protocol. */
+enum dstor_step {
+	DSTOR_STEP_READ,
+	DSTOR_STEP_SOURCE_CRC,
+	DSTOR_STEP_DECOMPRESS,
+	DSTOR_STEP_BCPACK,
+	DSTOR_STEP_UNSHUFFLE,
+	DSTOR_STEP_SWIZZLE,
+	DSTOR_STEP_OUTPUT_CRC,
+	DSTOR_STEP_COPY,
+	DSTOR_STEP_COUNT,
+};
+
+/* Why a stream was refused. The numbers are part of the wire protocol. */
+enum dstor_flaw {
+	DSTOR_FLAW_NONE,
+	DSTOR_FLAW_CORRUPT,	   /* or cut short */
+	DSTOR_FLAW_OUTPUT_SHORT,   /* detail: the size that it decoded to */
+	DSTOR_FLAW_OUTPUT_LONG,	   /* it decodes to more than the request says */
+	DSTOR_FLAW_TRAILING_BYTES, /* detail: the size of the stream before them */
+	DSTOR_FLAW_WRONG_CRC,	   /* detail: the CRC of the bytes */
+};
+
+struct dstor_pipeline {
+	struct dstor_stages stages;
+	uint32_t source_size;
+	uint32_t intermediate_size;
+	uint32_t output_size;
+	uint32_t keep_offset; /* the part of the output that reaches the destination */
+	uint32_t keep_size;
+	uint32_t crc32;
+	bool check_source;
+	bool check_output;
+};
+
+struct dstor_pipeline_report {
+	uint64_t step_ns[DSTOR_STEP_COUNT]; /* a run adds to these */
+	enum dstor_step failed_step;	    /* these three are set when a run fails */
+	enum dstor_flaw flaw;
+	uint32_t detail;
+};
+
+/* One thread's decompression contexts and vector kernels. */
+struct dstor_decoder;
+
+int dstor_decoder_new(enum dstor_simd level, struct dstor_decoder **out);
+void dstor_decoder_free(struct dstor_decoder *decoder);
+
+/* Makes sure that no byte of an earlier stream can reach the output of a later one. */
+void dstor_decoder_forget(struct dstor_decoder *decoder);
+
+static inline bool dstor_stages_any(const struct dstor_stages *stages)
+{
+	return stages->compression || stages->bcpack || stages->shuffle || stages->swizzle;
+}
+
+/* Judges everything that can be judged without the bytes: -EINVAL or -ENOTSUP, with the cause. */
+int dstor_pipeline_check(const struct dstor_pipeline *pipeline);
+
+/* The scratch memory that a run needs, at most twice output_size and 128 bytes. 0 for a lone stage. */
+size_t dstor_pipeline_scratch_size(const struct dstor_pipeline *pipeline);
+
+/*
+ * Runs a checked pipeline, and gives 0, -EBADMSG or -ENOMEM. It sets no error text.
+ *
+ * Nobody else writes @source or @scratch meanwhile, but anybody may write @dest: no length or address comes
+ * from there. Only keep_size bytes of @dest are written, and never with stale bytes of @scratch. Only
+ * @scratch is aligned (to 64). A plain read that is already in place passes @source == @dest, for its CRCs.
+ */
+int dstor_pipeline_run(const struct dstor_pipeline *pipeline, struct dstor_decoder *decoder,
+		       const uint8_t *source, uint8_t *dest, uint8_t *scratch,
+		       struct dstor_pipeline_report *report);
+
+/* "read", "source_crc", "decompress" and so on: the keys in the statistics. */
+const char *dstor_step_name(enum dstor_step step);

@@ -1,0 +1,39 @@
+/*
+ * The engine: serves connections that speak the protocol in proto/, on threads of its own. dstord hosts one
+ * for all of its clients, and an embedded program hosts one for itself.
+ */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+	DSTOR_WORKERS_DEFAULT_MAX = 32,
+	DSTOR_WORKERS_MAX = 256,
+};
+
+#define DSTOR_STAGING_DEFAULT ((uint64_t)32 << 20)
+#define DSTOR_STAGING_MIN ((uint64_t)64 << 10)
+#define DSTOR_STAGING_MAX ((uint64_t)64 << 30)
+
+enum dstor_io_kind {
+	DSTOR_IO_AUTO, /* io_uring, or pread where the kernel refuses that */
+	DSTOR_IO_URING,
+	DSTOR_IO_PREAD,
+};
+
+/* Zero means the default. */
+struct dstor_engine_config {
+	uint32_t workers;
+	uint64_t staging_bytes;
+	enum dstor_io_kind io;
+};
+
+struct dstor_engine;
+
+int dstor_engine_new(const struct dstor_engine_config *config, struct dstor_engine **out);
+
+/* Begins nothing more, waits for the requests that have begun, and ends every connection. Accepts NULL. */
+void dstor_engine_free(struct dstor_engine *engine);
+
+/* Serves a connected SOCK_SEQPACKET Unix socket. The engine owns @socket from here, even on failure. */
+int dstor_engine_serve(struct dstor_engine *engine, int socket);

@@ -1,0 +1,297 @@
+/*
+ * dstor: batched reads that arrive in your memory already decompressed. See dstor(7).
+ *
+ * A call returns 0 (or a count) or a negative errno, and then dstor_last_error() names the cause. The
+ * values listed with each call are stable. It may also give another errno, such as -ENOMEM, and any call
+ * that needs the daemon gives -ECONNRESET once that has gone. An out-pointer is set on success only.
+ *
+ * Every call is thread-safe, and a request outlives the thread that enqueued it. Every release call accepts
+ * NULL; using a handle after its release is undefined. Handles of different connections do not mix.
+ *
+ * NULL options, and zero in any option, mean the default. struct_size is the caller's sizeof, so that a
+ * struct can grow: -ENOTSUP if it sets a field that is newer than the library. Reserved fields and unknown
+ * flags must be zero.
+ *
+ * A timeout is in nanoseconds: 0 polls, a negative one waits for ever, and running out gives -ETIMEDOUT.
+ */
+#ifndef DSTOR_DSTOR_H
+#define DSTOR_DSTOR_H
+
+#include <dstor/stages.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct dstor;
+struct dstor_file;
+struct dstor_buffer;
+struct dstor_queue;
+struct dstor_fence;
+struct dstor_status;
+
+/* The cause of this thread's last failed call, valid until its next. For people: the wording may change. */
+const char *dstor_last_error(void);
+
+/* ---- Connection ---- */
+
+enum dstor_host {
+	DSTOR_HOST_AUTO,     /* $DSTOR_SOCKET alone if set; else the user's daemon, the system's, embedded */
+	DSTOR_HOST_DAEMON,   /* as AUTO, but fail where that would embed */
+	DSTOR_HOST_EMBEDDED, /* the same engine on threads of this process */
+};
+
+/* Each is refused with -ENOTSUP. */
+enum {
+	DSTOR_DEBUG_LOG = 1,	     /* print each error, with the names of the queue and file */
+	DSTOR_DEBUG_BREAK = 2,	     /* SIGTRAP at an error */
+	DSTOR_DEBUG_XBOX_LIMITS = 4, /* refuse what the console would */
+};
+
+struct dstor_options {
+	uint32_t struct_size;
+	uint32_t host;		 /* enum dstor_host */
+	const char *socket_path; /* overrides $DSTOR_SOCKET */
+	/*
+	 * Bounds the memory that holds bytes on their way: 32 MiB by default, and less than 64 KiB counts as
+	 * that. Embedded: the pool. With a daemon: the most we hold of its pool. Larger streams still load.
+	 */
+	uint64_t staging_bytes;
+	uint32_t workers; /* embedded only: one for each usable CPU by default, up to 32; at most 256 */
+	uint32_t debug;
+};
+
+/**
+ * dstor_connect() - reach a daemon, or start an engine in this process
+ *
+ * The library starts threads of its own, which block every signal and sleep while there is no work.
+ *
+ * Return: -ENOENT or -ECONNREFUSED if a daemon is required and none listens, -EPROTONOSUPPORT if it
+ * speaks no protocol version of ours, -EINVAL for a bad option.
+ */
+int dstor_connect(const struct dstor_options *options, struct dstor **out);
+
+/* DSTOR_HOST_DAEMON or DSTOR_HOST_EMBEDDED. */
+enum dstor_host dstor_host(const struct dstor *ds);
+
+/* Cancels all requests, waits until nothing more is written, and releases every handle of @ds. */
+void dstor_disconnect(struct dstor *ds);
+
+/*
+ * ---- Files and buffers ----
+ *
+ * Each holds one descriptor. A release does not wait: requests already enqueued keep what they need, and
+ * still run.
+ */
+
+/* 0 reads directly where the file system allows it, else through the page cache. */
+enum {
+	DSTOR_FILE_DIRECT = 1,
+	DSTOR_FILE_CACHED = 2,
+};
+
+/**
+ * dstor_file_open() - open a regular file or a block device, with the caller's rights
+ *
+ * Return: the errors of open(2); -EISDIR; -EINVAL for another kind of file, or if DSTOR_FILE_DIRECT is
+ * given and the file system cannot do it.
+ */
+int dstor_file_open(struct dstor *ds, const char *path, uint32_t flags, struct dstor_file **out);
+
+/* The length when it was opened. Requests may read what was appended since. */
+uint64_t dstor_file_size(const struct dstor_file *file);
+void dstor_file_close(struct dstor_file *file);
+
+/**
+ * dstor_buffer_create() - allocate page-aligned, zeroed memory that requests can read and write
+ *
+ * Every page is allocated here, so that no request pays for it: make a few large buffers, and reuse them.
+ * @size may be 0.
+ *
+ * Return: -ENOMEM if @size is more than the machine has.
+ */
+int dstor_buffer_create(struct dstor *ds, uint64_t size, struct dstor_buffer **out);
+void *dstor_buffer_data(struct dstor_buffer *buffer);
+uint64_t dstor_buffer_size(const struct dstor_buffer *buffer);
+void dstor_buffer_destroy(struct dstor_buffer *buffer);
+
+/* ---- Requests ---- */
+
+/* What crc32, the CRC of zlib and zip, is checked against. With both, it must match both. */
+enum {
+	DSTOR_REQUEST_SOURCE_CRC32 = 1,
+	DSTOR_REQUEST_OUTPUT_CRC32 = 2,
+};
+
+/*
+ * 128 bytes for good, and copied at enqueue. Any offset and size will do; a plain read whose offset, size
+ * and destination are multiples of 4096 needs no copy. A source in memory must not overlap the destination.
+ */
+struct dstor_request {
+	struct dstor_file *file;	    /* the source is a file, */
+	struct dstor_buffer *source_buffer; /* or memory */
+	uint64_t source_offset;
+	uint32_t source_size;
+	uint32_t intermediate_size; /* between compression and bcpack when both are on, else 0 */
+	struct dstor_buffer *dest_buffer;
+	uint64_t dest_offset;
+	uint32_t dest_size;	 /* of the output, exactly: no other byte is written, even on failure */
+	uint32_t dest_row_bytes; /* rows at a pitch are refused with -ENOTSUP: */
+	uint32_t dest_row_pitch; /* leave both 0 */
+	uint32_t flags;
+	uint32_t crc32;
+	uint32_t reserved0;
+	struct dstor_stages stages;
+	uint64_t tag;	    /* for telling groups of requests apart */
+	uint64_t user_data; /* only handed back */
+	/*
+	 * To keep a part of a stream: if output_size is not 0, the stages make that many bytes, of which
+	 * dest_size from output_offset on are delivered. The CRCs cover the whole source and the whole
+	 * output.
+	 */
+	uint32_t output_size;
+	uint32_t output_offset;
+	uint64_t reserved[3];
+};
+
+/*
+ * ---- Queues ----
+ *
+ * Requests run in any order. A status or signal fires, in queue order, once every earlier request has
+ * ended, however it ended.
+ */
+
+/* A user's bytes go to high, normal and low as 100 : 10 : 1, and to realtime before any of them. */
+enum dstor_priority {
+	DSTOR_PRIORITY_LOW = -1,
+	DSTOR_PRIORITY_NORMAL,
+	DSTOR_PRIORITY_HIGH,
+	DSTOR_PRIORITY_REALTIME,
+};
+
+/*
+ * Enqueueing on a full queue waits for room. It gives -EAGAIN instead where only the caller can make room
+ * (by submitting or reaping), so that no thread waits for itself.
+ */
+enum {
+	DSTOR_QUEUE_MANUAL_SUBMIT = 1, /* otherwise a queue submits by itself when half full */
+	DSTOR_QUEUE_NONBLOCK = 2,      /* never wait for room */
+	DSTOR_QUEUE_COMPLETIONS = 4,   /* each request's end is also reported through dstor_queue_reap() */
+};
+
+struct dstor_queue_options {
+	uint32_t struct_size;
+	uint32_t capacity; /* requests, statuses and signals: 4096 by default, at most 1048576 */
+	int32_t priority;  /* enum dstor_priority */
+	uint32_t flags;
+	const char *name; /* shown in statistics and errors; copied */
+};
+
+/* Return: -EINVAL for a bad option. */
+int dstor_queue_create(struct dstor *ds, const struct dstor_queue_options *options, struct dstor_queue **out);
+
+/* Cancels what has not begun, waits for what has, and fires the queue's statuses and signals. */
+void dstor_queue_destroy(struct dstor_queue *queue);
+
+/**
+ * dstor_enqueue_read() - add a request, which starts once it is submitted
+ *
+ * The file's length and the stream's contents are judged only when the request runs.
+ *
+ * Return: -EINVAL for a malformed request, -E2BIG past 1 GiB (source plus output when a stage is on),
+ * -ENOTSUP, or -EAGAIN for a full queue.
+ */
+int dstor_enqueue_read(struct dstor_queue *queue, const struct dstor_request *request);
+
+/**
+ * dstor_enqueue_reads() - add all of @requests, side by side and followed by a signal, or none of them
+ * @fence: NULL for no signal
+ *
+ * Return: as dstor_enqueue_read(); also -E2BIG if the batch, with its signal, passes the queue's capacity.
+ */
+int dstor_enqueue_reads(struct dstor_queue *queue, const struct dstor_request *requests, size_t count,
+			struct dstor_fence *fence, uint64_t value);
+
+/* Return: -EINVAL if @status has no slot @index, or -EAGAIN. */
+int dstor_enqueue_status(struct dstor_queue *queue, struct dstor_status *status, uint32_t index);
+
+/* Raises @fence to @value when it fires. Return: -EAGAIN. */
+int dstor_enqueue_signal(struct dstor_queue *queue, struct dstor_fence *fence, uint64_t value);
+
+/* Starts everything enqueued so far. It makes a system call only to wake a worker. */
+int dstor_submit(struct dstor_queue *queue);
+
+/*
+ * A request ends with 0, -ENODATA (past the end of the file), -EBADMSG (corrupt, wrong size or wrong CRC),
+ * -ECANCELED, -ECONNRESET (the daemon went), -ENOMEM, or the device's error. After a failure, the bytes of
+ * its destination are unspecified.
+ */
+struct dstor_completion {
+	uint64_t tag;
+	uint64_t user_data;
+	int32_t result;
+	uint32_t reserved[3];
+};
+
+/**
+ * dstor_queue_reap() - take up to @max completions, in the order that their requests ended
+ *
+ * A request takes room in its queue until it is reaped. This call does not submit.
+ *
+ * Return: their number, at least 1; -ETIMEDOUT; -EINVAL without DSTOR_QUEUE_COMPLETIONS, or if @max is 0.
+ */
+int dstor_queue_reap(struct dstor_queue *queue, struct dstor_completion *out, size_t max, int64_t timeout_ns);
+
+struct dstor_error {
+	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
+	uint32_t failures;
+	uint64_t tag;
+	uint64_t user_data;
+	int32_t code;
+	char message[256]; /* file, offset, stage and cause */
+};
+
+/**
+ * dstor_queue_take_error() - fetch the number of failures since the last call, and the first of them
+ *
+ * First means earliest in the queue. Cancelling is no failure.
+ *
+ * Return: 0, with @out->failures 0 if there was none.
+ */
+int dstor_queue_take_error(struct dstor_queue *queue, struct dstor_error *out);
+
+/* ---- Fences and status arrays. A release does not wait: entries already enqueued still fire. ---- */
+
+int dstor_fence_create(struct dstor *ds, uint64_t value, struct dstor_fence **out);
+
+/* Reads memory: no system call. The bytes of the requests before a signal are visible once it shows here. */
+uint64_t dstor_fence_value(const struct dstor_fence *fence);
+
+/* A fence only rises: a lower value changes nothing. */
+int dstor_fence_signal(struct dstor_fence *fence, uint64_t value);
+
+/* Waits until the fence is at least @value. That says the requests ended; a status says how. */
+int dstor_fence_wait(struct dstor_fence *fence, uint64_t value, int64_t timeout_ns);
+void dstor_fence_destroy(struct dstor_fence *fence);
+
+/* Return: -EINVAL unless @count is 1 to 16777216. */
+int dstor_status_create(struct dstor *ds, uint32_t count, struct dstor_status **out);
+
+/**
+ * dstor_status_result() - read a slot, without a system call
+ *
+ * A slot reads 0 at first, and -EINPROGRESS from its latest enqueueing until that fires. Then it speaks for
+ * the requests since the queue's previous status entry: the first failure in queue order, else -ECANCELED
+ * if one was cancelled, else 0. -EINVAL if there is no slot @index.
+ */
+int dstor_status_result(const struct dstor_status *status, uint32_t index);
+void dstor_status_destroy(struct dstor_status *status);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

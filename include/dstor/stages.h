@@ -1,0 +1,59 @@
+/* What happens to a request's bytes between the source and the destination. <dstor/dstor.h> includes this. */
+#ifndef DSTOR_STAGES_H
+#define DSTOR_STAGES_H
+
+#include <stdint.h>
+
+/* A stream fills its request's source exactly, and decodes to exactly the size that the request gives. */
+enum dstor_compression {
+	DSTOR_COMPRESSION_NONE,
+	DSTOR_COMPRESSION_ZLIB,	   /* RFC 1950 */
+	DSTOR_COMPRESSION_DEFLATE, /* RFC 1951, as in a zip file */
+	DSTOR_COMPRESSION_ZSTD,
+	DSTOR_COMPRESSION_LZ4,	    /* block format */
+	DSTOR_COMPRESSION_GDEFLATE, /* refused with -ENOTSUP */
+};
+
+/* Numbered as Xbox numbers its BCPack modes. */
+enum dstor_block_format {
+	DSTOR_BLOCK_NONE,
+	DSTOR_BLOCK_BC1,
+	DSTOR_BLOCK_BC2,
+	DSTOR_BLOCK_BC3,
+	DSTOR_BLOCK_BC4,
+	DSTOR_BLOCK_BC5,
+	DSTOR_BLOCK_BC6H,
+	DSTOR_BLOCK_BC7,
+};
+
+/* The shuffle to undo, for BC1, BC3, BC4 or BC5. The Xbox kinds take whole groups: 16 KiB for BC1, else 32.
+ */
+enum dstor_shuffle {
+	DSTOR_SHUFFLE_NONE,
+	DSTOR_SHUFFLE_FIELDS,	    /* one array a field, as the Game Asset Conditioning Library writes */
+	DSTOR_SHUFFLE_XBOX,	    /* the console's streams, back to finished blocks */
+	DSTOR_SHUFFLE_XBOX_STRIPES, /* only the move that the console's hardware makes, byte for byte */
+};
+
+/* The element order inside each 64 KiB tile: D3D12 standard swizzle to or from row-major. Takes whole tiles.
+ */
+enum dstor_swizzle {
+	DSTOR_SWIZZLE_NONE,
+	DSTOR_SWIZZLE_2D_TO_ROWS,
+	DSTOR_SWIZZLE_2D_FROM_ROWS,
+	DSTOR_SWIZZLE_3D_TO_ROWS,
+	DSTOR_SWIZZLE_3D_FROM_ROWS,
+};
+
+/* The first four run in this order. Any may be left out, and all zero is a plain read. */
+struct dstor_stages {
+	uint8_t compression;   /* enum dstor_compression */
+	uint8_t bcpack;	       /* 0 or 1; 1 is refused with -ENOTSUP */
+	uint8_t shuffle;       /* enum dstor_shuffle */
+	uint8_t swizzle;       /* enum dstor_swizzle */
+	uint8_t block_format;  /* enum dstor_block_format, for bcpack and shuffle */
+	uint8_t element_bytes; /* for swizzle: 1, 2, 4, 8 or 16 */
+	uint8_t reserved[2];
+};
+
+#endif

@@ -1,0 +1,66 @@
+project('dstor', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DDSTOR_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-fno-semantic-interposition',
+    '-Wcast-qual',
+    '-Wconversion',
+    '-Wdouble-promotion',
+    '-Wformat=2',
+    '-Wimplicit-fallthrough',
+    '-Wmissing-prototypes',
+    '-Wno-sign-conversion',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+  ),
+  language: 'c',
+)
+
+includes = include_directories('.', 'include')
+
+threads = dependency('threads')
+libdeflate = dependency('libdeflate', version: '>= 1.14')
+liblz4 = dependency('liblz4')
+libnuma = dependency('numa')
+liburing = dependency('liburing', version: '>= 2.3')
+libzstd = dependency('libzstd')
+jansson = dependency('jansson')
+
+# From the bottom up: a folder includes only those that come before its row.
+subdir('base')
+
+subdir('codec')
+subdir('proto')
+
+subdir('engine')
+
+subdir('client')
+
+subdir('archive')
+
+subdir('include')
+
+subdir('encode')
+
+subdir('daemon')
+subdir('pack')
+subdir('bench')
+subdir('examples')
+
+subdir('man')
+
+if get_option('tests')
+  subdir('tests')
+endif
