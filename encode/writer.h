@@ -1,0 +1,54 @@
+/* Writes an archive: on all cores, in bounded memory, and with the same bytes at any thread count. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum dstor_codec {
+	DSTOR_CODEC_AUTO, /* the smallest of the others, for each stream */
+	DSTOR_CODEC_NONE,
+	DSTOR_CODEC_ZLIB,
+	DSTOR_CODEC_ZSTD,
+	DSTOR_CODEC_LZ4,
+};
+
+enum {
+	DSTOR_STREAM_SIZE_DEFAULT = 256 << 10,
+	DSTOR_WRITER_THREADS_MAX = 256,
+};
+
+struct dstor_source {
+	const char *name;
+	const char *path; /* a regular file, */
+	const void *data; /* or, if that is NULL, these bytes */
+	uint64_t size;
+};
+
+struct dstor_writer_totals {
+	uint64_t size;		 /* of the sources */
+	uint64_t done;		 /* of that, packed so far */
+	uint64_t streams;	 /* packed so far */
+	uint64_t shared_streams; /* of those, equal to an earlier one */
+	uint64_t archive_size;
+};
+
+/* Zero in any field means the default. */
+struct dstor_writer_options {
+	enum dstor_codec codec;
+	unsigned level;	      /* on the scale of the codec, which must be a named one */
+	uint32_t stream_size; /* at most 32 MiB */
+	unsigned threads;
+	/* Called often, from any thread but one at a time. A negative errno ends the writing with that. */
+	int (*progress)(const struct dstor_writer_totals *totals, void *context);
+	void *context;
+};
+
+/*
+ * Stores @sources in the order given. @path appears, or is replaced, only once the archive is whole.
+ * @options and @totals may be NULL.
+ */
+int dstor_archive_write(const char *path, const struct dstor_source *sources, size_t count,
+			const struct dstor_writer_options *options, struct dstor_writer_totals *totals);
+
+/* "auto", "none", "zlib", "zstd" or "lz4". */
+int dstor_codec_parse(const char *name, enum dstor_codec *codec);
