@@ -1,0 +1,245 @@
+/*
+ * Decompression needs the whole stream. All later steps take its result a tile at a time, so that a large
+ * stream passes through memory once more, however many steps there are.
+ */
+#include "codec/pipeline.h"
+
+#include "base/error.h"
+#include "base/util.h"
+#include "codec/decompress.h"
+#include "codec/shuffle.h"
+#include "codec/swizzle.h"
+
+#include <libdeflate.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	PIECE_BYTES = DSTOR_SWIZZLE_TILE_BYTES,
+	SCRATCH_ALIGNMENT = 64,
+};
+
+struct dstor_decoder {
+	enum dstor_simd level;
+	struct dstor_decompressor decompressor;
+};
+
+/* Offsets in the scratch memory, which begins with the decompressed stream. */
+struct scratch_plan {
+	size_t unshuffled; /* a piece between unshuffle and swizzle */
+	size_t finished;   /* a piece that is not kept whole */
+	size_t size;
+};
+
+struct run {
+	const struct dstor_pipeline *pipeline;
+	struct dstor_decoder *decoder;
+	struct dstor_pipeline_report *report;
+	uint8_t *dest;
+	uint8_t *scratch;
+	uint64_t step_start_ns;
+	uint32_t output_crc;
+};
+
+int dstor_decoder_new(enum dstor_simd level, struct dstor_decoder **out)
+{
+	struct dstor_decoder *decoder;
+
+	if (!dstor_simd_supported(level))
+		return dstor_fail(ENOTSUP, "this CPU cannot run %s code", dstor_simd_name(level));
+	decoder = calloc(1, sizeof(*decoder));
+	if (!decoder)
+		return dstor_fail(ENOMEM, "out of memory for a decoder");
+	decoder->level = level;
+	*out = decoder;
+	return 0;
+}
+
+void dstor_decoder_free(struct dstor_decoder *decoder)
+{
+	if (decoder)
+		dstor_decompressor_deinit(&decoder->decompressor);
+	free(decoder);
+}
+
+void dstor_decoder_forget(struct dstor_decoder *decoder)
+{
+	dstor_decompressor_forget(&decoder->decompressor);
+}
+
+static bool keeps_all(const struct dstor_pipeline *pipeline)
+{
+	return pipeline->keep_size == pipeline->output_size;
+}
+
+static bool rearranges(const struct dstor_pipeline *pipeline)
+{
+	return pipeline->stages.shuffle || pipeline->stages.swizzle;
+}
+
+static bool decompresses_to_scratch(const struct dstor_pipeline *pipeline)
+{
+	return pipeline->stages.compression && (rearranges(pipeline) || !keeps_all(pipeline));
+}
+
+static struct scratch_plan scratch_plan(const struct dstor_pipeline *pipeline)
+{
+	size_t stream = dstor_align_up(pipeline->output_size, SCRATCH_ALIGNMENT);
+	size_t piece = dstor_min(stream, PIECE_BYTES);
+	struct scratch_plan plan = {.size = decompresses_to_scratch(pipeline) ? stream : 0};
+
+	if (pipeline->stages.shuffle && pipeline->stages.swizzle) {
+		plan.unshuffled = plan.size;
+		plan.size += piece;
+	}
+	/* A lone piece's decompressed bytes are free once it is unshuffled, and take the swizzle's result. */
+	if (rearranges(pipeline) && !keeps_all(pipeline) && plan.size < 2 * stream) {
+		plan.finished = plan.size;
+		plan.size += piece;
+	}
+	return plan;
+}
+
+size_t dstor_pipeline_scratch_size(const struct dstor_pipeline *pipeline)
+{
+	return scratch_plan(pipeline).size;
+}
+
+/* One clock reading ends a step and begins the next. */
+static void step_end(struct run *run, enum dstor_step step)
+{
+	uint64_t now = dstor_now_ns();
+
+	run->report->step_ns[step] += now - run->step_start_ns;
+	run->step_start_ns = now;
+}
+
+static int step_fail(struct run *run, enum dstor_step step, enum dstor_flaw flaw, uint32_t detail)
+{
+	run->report->failed_step = step;
+	run->report->flaw = flaw;
+	run->report->detail = detail;
+	return flaw ? -EBADMSG : -ENOMEM;
+}
+
+static int judge_crc(struct run *run, enum dstor_step step, uint32_t crc)
+{
+	return crc == run->pipeline->crc32 ? 0 : step_fail(run, step, DSTOR_FLAW_WRONG_CRC, crc);
+}
+
+static int decompress(struct run *run, const uint8_t *source, uint8_t *output)
+{
+	const struct dstor_pipeline *pipeline = run->pipeline;
+	uint32_t detail = 0;
+	int flaw = dstor_decompressor_run(&run->decoder->decompressor, pipeline->stages.compression, source,
+					  pipeline->source_size, output, pipeline->output_size, &detail);
+
+	step_end(run, DSTOR_STEP_DECOMPRESS);
+	return flaw ? step_fail(run, DSTOR_STEP_DECOMPRESS, flaw < 0 ? DSTOR_FLAW_NONE : flaw, detail) : 0;
+}
+
+static void rearrange(struct run *run, const uint8_t *input, size_t offset, size_t length, uint8_t *output)
+{
+	const struct dstor_stages *stages = &run->pipeline->stages;
+	const uint8_t *piece = input + offset;
+
+	if (stages->shuffle) {
+		uint8_t *unshuffled =
+			stages->swizzle ? run->scratch + scratch_plan(run->pipeline).unshuffled : output;
+
+		dstor_shuffle_undo_part(run->decoder->level, stages->shuffle, stages->block_format, input,
+					unshuffled, run->pipeline->output_size, offset, length);
+		step_end(run, DSTOR_STEP_UNSHUFFLE);
+		piece = unshuffled;
+	}
+	if (stages->swizzle) {
+		dstor_swizzle_apply(run->decoder->level, stages->swizzle, stages->element_bytes, piece,
+				    output, length);
+		step_end(run, DSTOR_STEP_SWIZZLE);
+	}
+}
+
+/* Takes the @length bytes at @offset of the output through every step after decompression. */
+static void finish_piece(struct run *run, const uint8_t *input, size_t offset, size_t length)
+{
+	const struct dstor_pipeline *pipeline = run->pipeline;
+	size_t keep_start = dstor_max(offset, pipeline->keep_offset);
+	size_t keep_end = dstor_min(offset + length, (size_t)pipeline->keep_offset + pipeline->keep_size);
+	size_t kept = keep_end > keep_start ? keep_end - keep_start : 0;
+	uint8_t *dest = kept ? run->dest + (keep_start - pipeline->keep_offset) : NULL;
+	const uint8_t *piece = input + offset;
+
+	if (!kept && !pipeline->check_output)
+		return;
+	if (rearranges(pipeline)) {
+		uint8_t *output = kept == length ? dest : run->scratch + scratch_plan(pipeline).finished;
+
+		rearrange(run, input, offset, length, output);
+		piece = output;
+	}
+	if (pipeline->check_output) {
+		run->output_crc = libdeflate_crc32(run->output_crc, piece, length);
+		step_end(run, DSTOR_STEP_OUTPUT_CRC);
+	}
+	if (kept && dest != piece + (keep_start - offset)) {
+		memmove(dest, piece + (keep_start - offset), kept);
+		step_end(run, DSTOR_STEP_COPY);
+	}
+}
+
+/* A lone step gains nothing from pieces. */
+static size_t piece_size(const struct dstor_pipeline *pipeline, bool in_place)
+{
+	int steps = !!pipeline->stages.shuffle + !!pipeline->stages.swizzle + pipeline->check_output;
+
+	if (!rearranges(pipeline))
+		steps += !in_place;
+	else if (!keeps_all(pipeline))
+		steps++;
+	return steps > 1 ? PIECE_BYTES : pipeline->output_size;
+}
+
+int dstor_pipeline_run(const struct dstor_pipeline *pipeline, struct dstor_decoder *decoder,
+		       const uint8_t *source, uint8_t *dest, uint8_t *scratch,
+		       struct dstor_pipeline_report *report)
+{
+	struct run run = {pipeline, decoder, report, dest, scratch, 0, 0};
+	size_t size = pipeline->output_size, piece;
+	int r;
+
+	if (!dstor_stages_any(&pipeline->stages) && !pipeline->check_source && !pipeline->check_output &&
+	    (!pipeline->keep_size || source + pipeline->keep_offset == dest))
+		return 0;
+	run.step_start_ns = dstor_now_ns();
+
+	if (pipeline->check_source) {
+		uint32_t crc = libdeflate_crc32(0, source, pipeline->source_size);
+
+		step_end(&run, DSTOR_STEP_SOURCE_CRC);
+		r = judge_crc(&run, DSTOR_STEP_SOURCE_CRC, crc);
+		if (r < 0)
+			return r;
+	}
+	if (pipeline->stages.compression) {
+		uint8_t *output = decompresses_to_scratch(pipeline) ? scratch : dest;
+
+		r = decompress(&run, source, output);
+		if (r < 0)
+			return r;
+		source = output;
+	}
+
+	piece = piece_size(pipeline, source == dest);
+	for (size_t offset = 0; offset < size; offset += piece)
+		finish_piece(&run, source, offset, dstor_min(piece, size - offset));
+	return pipeline->check_output ? judge_crc(&run, DSTOR_STEP_OUTPUT_CRC, run.output_crc) : 0;
+}
+
+const char *dstor_step_name(enum dstor_step step)
+{
+	static const char *const names[DSTOR_STEP_COUNT] = {
+		"read", "source_crc", "decompress", "bcpack", "unshuffle", "swizzle", "output_crc", "copy",
+	};
+
+	return names[step];
+}
