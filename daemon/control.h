@@ -1,0 +1,28 @@
+/*
+ * Connections to the control socket: a line in, a line out. Nothing here blocks. A connection has one reply
+ * pending at most, and each user has a share of the thread's time, so a stuck or flooding reader slows only
+ * its own user's questions.
+ */
+#pragma once
+
+#include "base/list.h"
+#include "engine/engine.h"
+
+#include <systemd/sd-event.h>
+
+enum {
+	CONTROL_LINE_MAX = 4096, /* with its newline */
+	CONTROL_USER_CONNECTIONS_MAX = 64,
+};
+
+struct control {
+	sd_event *loop;
+	struct dstor_engine *engine;
+	struct dstor_list users;
+};
+
+void control_init(struct control *control, sd_event *loop, struct dstor_engine *engine);
+void control_deinit(struct control *control);
+
+/* Owns @socket, even on failure. */
+int control_serve(struct control *control, int socket);

@@ -1,0 +1,186 @@
+/* dstord: accepts connections on its main thread, and leaves the rest to the engine's threads. */
+#include "base/cleanup.h"
+#include "base/cli.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "daemon/acceptor.h"
+#include "daemon/control.h"
+#include "daemon/listener.h"
+#include "daemon/report.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <systemd/sd-daemon.h>
+
+static const char help[] =
+	"Usage: dstord [OPTION...]\n"
+	"Read and decompress for programs that use libdstor, until SIGTERM or SIGINT.\n"
+	"\n"
+	"  --socket PATH     where programs connect (default: $XDG_RUNTIME_DIR/dstor/socket,\n"
+	"                    or without that variable /run/dstor/socket)\n"
+	"  --control PATH    where dsctl connects (default: the socket's path plus .control)\n"
+	"  --workers N       worker threads (default: one for each usable CPU, up to 32)\n"
+	"  --staging SIZE    memory for bytes on their way (default: 32 MiB)\n"
+	"  --io uring|pread  how to read (default: uring, or pread where that is refused)\n"
+	"  -h, --help        print this help\n"
+	"  --version         print the version\n";
+
+struct settings {
+	const char *socket_path;
+	const char *control_path;
+	struct dstor_engine_config engine;
+};
+
+DSTOR_DEFINE_CLEANUP(struct dstor_engine *, dstor_engine_free)
+
+static const char *path_option(const char *option)
+{
+	if (!*optarg)
+		dstor_cli_usage_error("%s: the path is empty", option);
+	return optarg;
+}
+
+static struct settings parse_arguments(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"socket", required_argument, NULL, 's'},  {"control", required_argument, NULL, 'c'},
+		{"workers", required_argument, NULL, 'w'}, {"staging", required_argument, NULL, 'm'},
+		{"io", required_argument, NULL, 'i'},	   DSTOR_CLI_OPTIONS_END,
+	};
+	struct settings settings = {0};
+
+	for (int option; (option = dstor_cli_option(argc, argv, "", options, help)) != -1;) {
+		switch (option) {
+		case 's':
+			settings.socket_path = path_option("--socket");
+			break;
+		case 'c':
+			settings.control_path = path_option("--control");
+			break;
+		case 'w':
+			settings.engine.workers =
+				(uint32_t)dstor_cli_count("--workers", optarg, 1, DSTOR_WORKERS_MAX);
+			break;
+		case 'm':
+			settings.engine.staging_bytes =
+				dstor_cli_size("--staging", optarg, DSTOR_STAGING_MIN, DSTOR_STAGING_MAX);
+			break;
+		case 'i':
+			settings.engine.io = (enum dstor_io_kind)dstor_cli_choice(
+				"--io", optarg, report_io_names, DSTOR_COUNT_OF(report_io_names));
+			break;
+		}
+	}
+	if (optind < argc)
+		dstor_cli_usage_error("unexpected argument '%s'", argv[optind]);
+	return settings;
+}
+
+/* Each file and connection holds a descriptor, and the usual soft limit is 1024. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* A loop that SIGTERM and SIGINT end. Make it before any thread, so that all threads block those two. */
+static int loop_new(sd_event **loop)
+{
+	static const int stop_signals[] = {SIGTERM, SIGINT};
+	sigset_t blocked;
+	int r = sd_event_new(loop);
+
+	sigemptyset(&blocked);
+	for (size_t i = 0; r >= 0 && i < DSTOR_COUNT_OF(stop_signals); i++) {
+		sigaddset(&blocked, stop_signals[i]);
+		pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+		r = sd_event_add_signal(*loop, NULL, stop_signals[i], NULL, NULL);
+	}
+	return r < 0 ? dstor_fail(-r, "cannot make the event loop: %s", strerror(-r)) : 0;
+}
+
+static int announce(struct dstor_engine *engine, const char *socket_path)
+{
+	struct dstor_engine_stats *stats;
+	char fallback[128] = "";
+	int r = dstor_engine_stats_new(engine, geteuid(), &stats);
+
+	if (r < 0)
+		return r;
+	if (stats->uring_error)
+		snprintf(fallback, sizeof(fallback), " (io_uring was refused: %s)",
+			 strerror(stats->uring_error));
+	dstor_cli_message("listening on %s: workers %u, staging %s, I/O %s%s, vector level %s", socket_path,
+			  stats->workers, dstor_format_size(stats->staging_size).text,
+			  report_io_names[stats->io], fallback, dstor_simd_name(stats->simd));
+	dstor_engine_stats_free(stats);
+	sd_notify(false, "READY=1");
+	return 0;
+}
+
+static int serve_program(void *engine, int socket)
+{
+	return dstor_engine_serve(engine, socket);
+}
+
+static int serve_viewer(void *control, int socket)
+{
+	return control_serve(control, socket);
+}
+
+static int serve(sd_event *loop, struct dstor_engine *engine, const struct listeners *listeners)
+{
+	DSTOR_CLEANUP(acceptor_deinit) struct acceptor programs = ACCEPTOR_NONE;
+	DSTOR_CLEANUP(acceptor_deinit) struct acceptor viewers = ACCEPTOR_NONE;
+	DSTOR_CLEANUP(control_deinit) struct control control;
+
+	control_init(&control, loop, engine);
+
+	int r = acceptor_init(&programs, loop, listeners->service.fd, serve_program, engine);
+
+	if (r == 0)
+		r = acceptor_init(&viewers, loop, listeners->control.fd, serve_viewer, &control);
+	if (r == 0)
+		r = announce(engine, listeners->service.path);
+	if (r < 0)
+		return r;
+
+	r = sd_event_loop(loop);
+	sd_notify(false, "STOPPING=1");
+	return r < 0 ? dstor_fail(-r, "the event loop failed: %s", strerror(-r)) : 0;
+}
+
+static int run(const struct settings *settings)
+{
+	DSTOR_CLEANUP(sd_event_unrefp) sd_event *loop = NULL;
+	DSTOR_CLEANUP(dstor_engine_freep) struct dstor_engine *engine = NULL;
+	int r = loop_new(&loop);
+
+	if (r == 0)
+		r = dstor_engine_new(&settings->engine, &engine);
+	if (r < 0)
+		return r;
+
+	/* The sockets come after the engine and go before it: while they exist, clients are served. */
+	DSTOR_CLEANUP(listeners_deinit) struct listeners listeners;
+
+	r = listeners_init(&listeners, settings->socket_path, settings->control_path);
+	return r < 0 ? r : serve(loop, engine, &listeners);
+}
+
+int main(int argc, char **argv)
+{
+	dstor_cli_init("dstord");
+
+	struct settings settings = parse_arguments(argc, argv);
+
+	/* Whoever reads the log may go away. */
+	signal(SIGPIPE, SIG_IGN);
+	raise_descriptor_limit();
+	return dstor_cli_status(run(&settings));
+}

@@ -1,0 +1,14 @@
+/* The statistics as JSON. Scripts rely on these keys: add, and never rename. NULL means out of memory. */
+#pragma once
+
+#include "engine/stats.h"
+
+#include <jansson.h>
+
+json_t *report_stats(const struct dstor_engine_stats *stats);
+
+/* A JSON string for any bytes. */
+json_t *report_text(const char *text);
+
+/* As --io spells them. */
+extern const char *const report_io_names[DSTOR_IO_PREAD + 1];
