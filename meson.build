@@ -60,6 +60,7 @@ subdir('bench')
 subdir('examples')
 
 subdir('man')
+subdir('systemd')
 
 if get_option('tests')
   subdir('tests')
