@@ -1,0 +1,7 @@
+encode = declare_dependency(
+  link_with: static_library('encode',
+    'catalog.c', 'choice.c', 'crew.c', 'input.c', 'output.c', 'store.c', 'writer.c',
+    dependencies: codec,
+  ),
+  dependencies: codec,
+)

@@ -13,6 +13,7 @@ enum dstor_codec {
 };
 
 enum {
+	DSTOR_STREAM_SIZE_MIN = 16,
 	DSTOR_STREAM_SIZE_DEFAULT = 256 << 10,
 	DSTOR_WRITER_THREADS_MAX = 256,
 };
@@ -38,10 +39,12 @@ struct dstor_writer_options {
 	unsigned level;	      /* on the scale of the codec, which must be a named one */
 	uint32_t stream_size; /* at most 32 MiB */
 	unsigned threads;
-	/* Called often, from any thread but one at a time. A negative errno ends the writing with that. */
+	/* Called often, on the caller's thread. A negative errno ends the writing with that. */
 	int (*progress)(const struct dstor_writer_totals *totals, void *context);
 	void *context;
 };
+
+int dstor_writer_options_check(const struct dstor_writer_options *options);
 
 /*
  * Stores @sources in the order given. @path appears, or is replaced, only once the archive is whole.

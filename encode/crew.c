@@ -1,0 +1,237 @@
+#include "encode/crew.h"
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "encode/choice.h"
+
+#include <signal.h>
+#include <string.h>
+
+enum {
+	BATCH_PIECES_MAX = 128,
+	BATCH_BYTES_MIN = 256 << 10,
+	BATCHES_PER_THREAD = 3,
+	BUFFERS_PER_THREAD = BATCHES_PER_THREAD + 2, /* with its input and its chooser's trial */
+};
+
+/* Large streams get fewer threads rather than more memory than this. */
+#define BUFFERS_MAX (2 * DSTOR_GIB)
+
+struct batch {
+	struct dstor_piece pieces[BATCH_PIECES_MAX];
+	int count;
+	uint8_t *bytes;
+	bool is_done;
+	int result;
+	char cause[DSTOR_ERROR_TEXT_MAX];
+};
+
+struct worker {
+	struct dstor_crew *crew;
+	struct dstor_chooser *chooser;
+	uint8_t *raw;
+	pthread_t thread;
+	bool is_running;
+};
+
+struct dstor_crew {
+	const struct dstor_input *inputs;
+	size_t input_count;
+	uint32_t stream_size;
+	uint32_t batch_bytes;
+	struct worker *workers;
+	size_t worker_count;
+	struct batch *batches;
+	size_t batch_count;
+
+	pthread_mutex_t lock; /* for what follows, and each batch's is_done */
+	pthread_cond_t has_room;
+	pthread_cond_t has_result;
+	uint32_t next_input;
+	uint64_t next_position;
+	uint64_t begun; /* batches, as are the next two */
+	uint64_t handed_over;
+	uint64_t released;
+	bool is_stopping;
+};
+
+DSTOR_DEFINE_CLEANUP(struct dstor_crew *, dstor_crew_free)
+
+static void cut_pieces(struct dstor_crew *crew, struct batch *batch)
+{
+	uint32_t room = crew->batch_bytes;
+
+	for (batch->count = 0; batch->count < BATCH_PIECES_MAX && crew->next_input < crew->input_count;) {
+		uint64_t left = crew->inputs[crew->next_input].size - crew->next_position;
+		uint32_t size = (uint32_t)dstor_min(left, crew->stream_size);
+
+		if (size > room)
+			return;
+		room -= size;
+		batch->pieces[batch->count++] = (struct dstor_piece){
+			.input = crew->next_input,
+			.stream = {.position = crew->next_position, .size = size},
+		};
+		crew->next_position = size == left ? 0 : crew->next_position + size;
+		crew->next_input += size == left;
+	}
+}
+
+/* NULL once there is no more to do. */
+static struct batch *begin_batch(struct dstor_crew *crew)
+{
+	DSTOR_LOCKED(&crew->lock);
+
+	while (!crew->is_stopping && crew->begun - crew->released == crew->batch_count)
+		pthread_cond_wait(&crew->has_room, &crew->lock);
+	if (crew->is_stopping || crew->next_input == crew->input_count)
+		return NULL;
+
+	struct batch *batch = &crew->batches[crew->begun++ % crew->batch_count];
+
+	batch->is_done = false;
+	cut_pieces(crew, batch);
+	return batch;
+}
+
+static int encode_piece(struct worker *worker, struct dstor_piece *piece, uint8_t *dest)
+{
+	struct dstor_pack_stream *stream = &piece->stream;
+	int r = dstor_input_read(&worker->crew->inputs[piece->input], stream->position, worker->raw,
+				 stream->size);
+
+	if (r >= 0 && stream->size)
+		r = dstor_chooser_run(worker->chooser, worker->raw, stream->size, dest, &stream->stages);
+	if (r < 0)
+		return r;
+	stream->stored_size = r;
+	stream->crc32 = libdeflate_crc32(0, dest, stream->stored_size);
+	piece->bytes = dest;
+	/* Not the CRC alone, which is the same for all files that end with their own. */
+	piece->hash = (uint64_t)stream->crc32 << 32 | libdeflate_adler32(1, dest, stream->stored_size);
+	return 0;
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	struct dstor_crew *crew = worker->crew;
+
+	for (struct batch *batch; (batch = begin_batch(crew));) {
+		uint8_t *dest = batch->bytes;
+
+		batch->result = 0;
+		for (int i = 0; i < batch->count && batch->result >= 0; i++) {
+			batch->result = encode_piece(worker, &batch->pieces[i], dest);
+			dest += batch->pieces[i].stream.stored_size;
+		}
+		if (batch->result < 0)
+			snprintf(batch->cause, sizeof(batch->cause), "%s", dstor_error_text());
+
+		DSTOR_LOCKED(&crew->lock);
+
+		batch->is_done = true;
+		pthread_cond_signal(&crew->has_result);
+	}
+	return NULL;
+}
+
+int dstor_crew_next(struct dstor_crew *crew, const struct dstor_piece **pieces)
+{
+	DSTOR_LOCKED(&crew->lock);
+	struct batch *batch = &crew->batches[crew->handed_over % crew->batch_count];
+
+	crew->released = crew->handed_over;
+	pthread_cond_signal(&crew->has_room);
+	if (crew->handed_over == crew->begun && crew->next_input == crew->input_count)
+		return 0;
+	while (crew->handed_over == crew->begun || !batch->is_done)
+		pthread_cond_wait(&crew->has_result, &crew->lock);
+	crew->handed_over++;
+	if (batch->result < 0)
+		return dstor_fail(-batch->result, "%s", batch->cause);
+	*pieces = batch->pieces;
+	return batch->count;
+}
+
+static int start_worker(struct worker *worker, const struct dstor_writer_options *options)
+{
+	sigset_t all, before;
+	int r = dstor_chooser_new(options->codec, options->level, options->stream_size, &worker->chooser);
+
+	if (r < 0)
+		return r;
+	worker->raw = malloc(options->stream_size);
+	if (!worker->raw)
+		return dstor_fail(ENOMEM, "no memory for a packing thread");
+
+	/* Signals belong to the thread that owns the output. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	r = pthread_create(&worker->thread, NULL, work, worker);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	worker->is_running = r == 0;
+	return r ? dstor_fail(r, "cannot start a packing thread: %s", strerror(r)) : 0;
+}
+
+int dstor_crew_new(const struct dstor_input *inputs, size_t count, const struct dstor_writer_options *options,
+		   struct dstor_crew **out)
+{
+	DSTOR_CLEANUP(dstor_crew_freep) struct dstor_crew *crew = malloc(sizeof(*crew));
+	uint64_t batch_bytes = dstor_max(options->stream_size, BATCH_BYTES_MIN);
+	size_t threads = dstor_min(options->threads, BUFFERS_MAX / (BUFFERS_PER_THREAD * batch_bytes));
+
+	if (!crew)
+		return dstor_fail(ENOMEM, "no memory for the packing threads");
+	*crew = (struct dstor_crew){
+		.inputs = inputs,
+		.input_count = count,
+		.stream_size = options->stream_size,
+		.batch_bytes = (uint32_t)batch_bytes,
+		.workers = calloc(threads, sizeof(struct worker)),
+		.batches = calloc(threads * BATCHES_PER_THREAD, sizeof(struct batch)),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.has_room = PTHREAD_COND_INITIALIZER,
+		.has_result = PTHREAD_COND_INITIALIZER,
+	};
+	if (!crew->workers || !crew->batches)
+		return dstor_fail(ENOMEM, "no memory for the packing threads");
+	crew->worker_count = threads;
+	crew->batch_count = threads * BATCHES_PER_THREAD;
+
+	for (size_t i = 0; i < crew->batch_count; i++)
+		if (!(crew->batches[i].bytes = malloc(batch_bytes)))
+			return dstor_fail(ENOMEM, "no memory for the packing threads");
+	for (size_t i = 0; i < threads; i++) {
+		crew->workers[i].crew = crew;
+
+		int r = start_worker(&crew->workers[i], options);
+
+		if (r < 0)
+			return r;
+	}
+	*out = DSTOR_TAKE(crew);
+	return 0;
+}
+
+void dstor_crew_free(struct dstor_crew *crew)
+{
+	if (!crew)
+		return;
+	pthread_mutex_lock(&crew->lock);
+	crew->is_stopping = true;
+	pthread_cond_broadcast(&crew->has_room);
+	pthread_mutex_unlock(&crew->lock);
+
+	for (size_t i = 0; i < crew->worker_count; i++) {
+		if (crew->workers[i].is_running)
+			pthread_join(crew->workers[i].thread, NULL);
+		dstor_chooser_free(crew->workers[i].chooser);
+		free(crew->workers[i].raw);
+	}
+	for (size_t i = 0; i < crew->batch_count; i++)
+		free(crew->batches[i].bytes);
+	free(crew->workers);
+	free(crew->batches);
+	free(crew);
+}

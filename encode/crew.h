@@ -1,0 +1,27 @@
+/*
+ * Threads that read and compress the inputs, and hand over the streams in the inputs' order.
+ *
+ * They work in a ring of batches, so that they get only a bounded way ahead. A batch is one large stream or
+ * many small ones, which spares small files a wake-up each.
+ */
+#pragma once
+
+#include "archive/layout.h"
+#include "encode/input.h"
+
+struct dstor_piece {
+	uint32_t input;
+	struct dstor_pack_stream stream; /* without its offset; of size 0 for an empty input */
+	const uint8_t *bytes;
+	uint64_t hash; /* of the bytes */
+};
+
+struct dstor_crew;
+
+/* Borrows @inputs. @options has its defaults filled in. */
+int dstor_crew_new(const struct dstor_input *inputs, size_t count, const struct dstor_writer_options *options,
+		   struct dstor_crew **out);
+void dstor_crew_free(struct dstor_crew *crew);
+
+/* Waits for the next pieces, which last until the next call. Returns their number: 0 after the last. */
+int dstor_crew_next(struct dstor_crew *crew, const struct dstor_piece **pieces);

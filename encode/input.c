@@ -1,0 +1,66 @@
+#include "encode/input.h"
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/io.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+
+int dstor_input_init(struct dstor_input *input, const struct dstor_source *source)
+{
+	struct stat status;
+
+	*input = (struct dstor_input){.source = source, .size = source->size};
+	if (!source->path)
+		return 0;
+	if (stat(source->path, &status) < 0)
+		return dstor_fail_errno("cannot read %s", source->path);
+	if (!S_ISREG(status.st_mode))
+		return dstor_fail(EINVAL, "%s is not a regular file", source->path);
+	input->size = status.st_size;
+	input->inode = status.st_ino;
+	input->modified = status.st_mtim;
+	return 0;
+}
+
+static bool has_changed(const struct dstor_input *input, const struct stat *now)
+{
+	return (uint64_t)now->st_size != input->size || now->st_ino != input->inode ||
+	       now->st_mtim.tv_sec != input->modified.tv_sec ||
+	       now->st_mtim.tv_nsec != input->modified.tv_nsec;
+}
+
+int dstor_input_read(const struct dstor_input *input, uint64_t offset, void *data, size_t size)
+{
+	const char *path = input->source->path;
+	struct stat status;
+	char extra;
+
+	if (!path) {
+		if (size)
+			memcpy(data, (const char *)input->source->data + offset, size);
+		return 0;
+	}
+
+	/* The path may name a FIFO by now. */
+	DSTOR_CLEANUP(dstor_closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+	if (fd < 0)
+		return dstor_fail_errno("cannot read %s", path);
+
+	int r = dstor_pread_all(fd, data, size, offset);
+	bool goes_on = offset + size == input->size && pread(fd, &extra, 1, (off_t)input->size) > 0;
+
+	if (fstat(fd, &status) < 0)
+		return dstor_fail_errno("cannot read %s", path);
+	if (has_changed(input, &status))
+		return dstor_fail(ESTALE, "%s changed while it was being packed", path);
+	if (r == -ENODATA || goes_on)
+		return dstor_fail(EINVAL,
+				  "%s does not hold the %" PRIu64
+				  " bytes that its size says: pack a copy of it",
+				  path, input->size);
+	return r < 0 ? dstor_fail(-r, "cannot read %s: %s", path, strerror(-r)) : 0;
+}

@@ -1,0 +1,239 @@
+#include "encode/writer.h"
+
+#include "base/cleanup.h"
+#include "base/cpu.h"
+#include "base/error.h"
+#include "encode/catalog.h"
+#include "encode/choice.h"
+#include "encode/crew.h"
+#include "encode/output.h"
+#include "encode/store.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+enum {
+	STREAM_ALIGNMENT = 16,
+	/* A plain stream on a page boundary is read without a copy. From this size on that is worth padding.
+	 */
+	LARGE_STREAM = 32 << 10,
+	LARGE_STREAM_ALIGNMENT = 4096,
+};
+
+struct writer {
+	const char *path;
+	struct dstor_writer_options options;
+	struct dstor_writer_totals totals;
+	struct dstor_input *inputs;
+	size_t count;
+	struct dstor_catalog catalog;
+	char *target; /* the path, cut in two at its last slash */
+	int folder_fd;
+	struct dstor_output output;
+	struct dstor_store store;
+};
+
+DSTOR_DEFINE_CLEANUP(struct dstor_crew *, dstor_crew_free)
+
+static void writer_deinit(struct writer *writer)
+{
+	dstor_store_deinit(&writer->store);
+	dstor_output_close(&writer->output);
+	dstor_closep(&writer->folder_fd);
+	free(writer->target);
+	dstor_catalog_deinit(&writer->catalog);
+	free(writer->inputs);
+}
+
+static int cannot_write(const struct writer *writer, int result)
+{
+	return dstor_fail(-result, "cannot write %s: %s", writer->path, strerror(-result));
+}
+
+int dstor_writer_options_check(const struct dstor_writer_options *options)
+{
+	struct dstor_chooser *chooser = NULL;
+
+	if (options->codec > DSTOR_CODEC_LZ4)
+		return dstor_fail(EINVAL, "there is no codec %u", options->codec);
+	if (options->stream_size &&
+	    (options->stream_size < DSTOR_STREAM_SIZE_MIN || options->stream_size > DSTOR_PACK_STREAM_MAX))
+		return dstor_fail(EINVAL, "a stream size is between 16 B and 32 MiB, not %u",
+				  options->stream_size);
+	if (options->threads > DSTOR_WRITER_THREADS_MAX)
+		return dstor_fail(EINVAL, "at most %d threads can pack, not %u", DSTOR_WRITER_THREADS_MAX,
+				  options->threads);
+
+	int r = dstor_chooser_new(options->codec, options->level, 0, &chooser);
+
+	dstor_chooser_free(chooser);
+	return r;
+}
+
+static int take_options(struct writer *writer, const struct dstor_writer_options *options)
+{
+	if (options)
+		writer->options = *options;
+	if (!writer->options.stream_size)
+		writer->options.stream_size = DSTOR_STREAM_SIZE_DEFAULT;
+	if (!writer->options.threads)
+		writer->options.threads = (unsigned)dstor_min(dstor_cpu_count(), DSTOR_WRITER_THREADS_MAX);
+	return dstor_writer_options_check(&writer->options);
+}
+
+static int measure_sources(struct writer *writer, const struct dstor_source *sources)
+{
+	uint64_t stream_size = writer->options.stream_size;
+	uint64_t streams = 0, names_size = 0;
+
+	writer->inputs = calloc(writer->count + 1, sizeof(*writer->inputs));
+	if (!writer->inputs)
+		return dstor_fail(ENOMEM, "no memory for %zu inputs", writer->count);
+	for (size_t i = 0; i < writer->count; i++) {
+		int r = dstor_input_init(&writer->inputs[i], &sources[i]);
+		uint64_t size = writer->inputs[i].size;
+
+		if (r < 0)
+			return r;
+		if (__builtin_add_overflow(writer->totals.size, size, &writer->totals.size))
+			return dstor_fail(E2BIG, "the inputs hold more than 2^64 bytes");
+		streams += size / stream_size + (size % stream_size != 0);
+		names_size += strlen(sources[i].name) + 1;
+	}
+	return dstor_catalog_init(&writer->catalog, writer->count, streams, names_size);
+}
+
+static const char *origin(const struct dstor_source *source)
+{
+	return source->path ? source->path : source->name;
+}
+
+static int name_assets(struct writer *writer, const struct dstor_source *sources)
+{
+	uint32_t other;
+
+	for (size_t i = 0; i < writer->count; i++) {
+		int r = dstor_catalog_add_asset(&writer->catalog, sources[i].name, &other);
+
+		if (r == -EEXIST)
+			return dstor_fail(EEXIST, "%s: %s and %s", dstor_error_text(),
+					  origin(&sources[other]), origin(&sources[i]));
+		if (r < 0)
+			return r;
+	}
+	/* No folder could take both. */
+	for (uint32_t i = 0; i < writer->count; i++)
+		if (dstor_catalog_has_file_above(&writer->catalog, i, &other))
+			return dstor_fail(EEXIST, "'%s' would be both a file and a folder: %s and %s",
+					  sources[other].name, origin(&sources[other]), origin(&sources[i]));
+	return 0;
+}
+
+static int open_output(struct writer *writer)
+{
+	struct stat status;
+	bool exists = stat(writer->path, &status) == 0;
+
+	if (!exists && (errno != ENOENT || !*writer->path))
+		return cannot_write(writer, dstor_negative(errno));
+	if (exists && !S_ISREG(status.st_mode))
+		return dstor_fail(EINVAL, "cannot write %s: it is not a regular file", writer->path);
+
+	/* A symbolic link stays one: the file that it names is replaced. */
+	writer->target = exists ? realpath(writer->path, NULL) : strdup(writer->path);
+	if (!writer->target)
+		return cannot_write(writer, dstor_negative(errno));
+
+	char *slash = strrchr(writer->target, '/');
+	const char *folder = !slash ? "." : slash == writer->target ? "/" : writer->target;
+
+	if (slash)
+		*slash = '\0';
+	writer->folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	int r = writer->folder_fd < 0 ? dstor_negative(errno)
+				      : dstor_output_open(&writer->output, writer->folder_fd,
+							  slash ? slash + 1 : writer->target);
+
+	if (r >= 0)
+		r = dstor_store_init(&writer->store, writer->output.fd, sizeof(struct dstor_pack_header),
+				     writer->catalog.header.tables[DSTOR_PACK_STREAMS].count);
+	return r < 0 ? cannot_write(writer, r) : 0;
+}
+
+static int store_piece(struct writer *writer, const struct dstor_piece *piece)
+{
+	struct dstor_pack_stream stream = piece->stream;
+	bool is_large = !stream.stages.compression && stream.size >= LARGE_STREAM;
+
+	if (!stream.size)
+		return 0;
+
+	int r = dstor_store_put(&writer->store, piece->bytes, stream.stored_size, piece->hash,
+				is_large ? LARGE_STREAM_ALIGNMENT : STREAM_ALIGNMENT, &stream.offset);
+
+	if (r < 0)
+		return cannot_write(writer, r);
+	dstor_catalog_add_stream(&writer->catalog, piece->input, stream);
+	writer->totals.done += stream.size;
+	writer->totals.streams++;
+	writer->totals.shared_streams = writer->store.shared;
+	writer->totals.archive_size = writer->store.end;
+	return 0;
+}
+
+static int store_streams(struct writer *writer)
+{
+	DSTOR_CLEANUP(dstor_crew_freep) struct dstor_crew *crew = NULL;
+	int r = dstor_crew_new(writer->inputs, writer->count, &writer->options, &crew);
+
+	while (r >= 0) {
+		const struct dstor_piece *pieces;
+		int count = dstor_crew_next(crew, &pieces);
+
+		if (count <= 0)
+			return count;
+		for (int i = 0; i < count && r >= 0; i++)
+			r = store_piece(writer, &pieces[i]);
+		if (r >= 0 && writer->options.progress)
+			r = writer->options.progress(&writer->totals, writer->options.context);
+	}
+	return r;
+}
+
+static int finish(struct writer *writer)
+{
+	int r = dstor_store_flush(&writer->store);
+
+	if (r >= 0)
+		r = dstor_catalog_write(&writer->catalog, writer->output.fd, writer->store.end,
+					&writer->totals.archive_size);
+	/* Else a power cut could leave the name on a file that lacks its bytes. */
+	if (r >= 0 && fsync(writer->output.fd) < 0)
+		r = dstor_negative(errno);
+	if (r >= 0)
+		r = dstor_output_publish(&writer->output);
+	return r < 0 ? cannot_write(writer, r) : 0;
+}
+
+int dstor_archive_write(const char *path, const struct dstor_source *sources, size_t count,
+			const struct dstor_writer_options *options, struct dstor_writer_totals *totals)
+{
+	DSTOR_CLEANUP(writer_deinit)
+	struct writer writer = {.path = path, .count = count, .folder_fd = -1, .output = DSTOR_OUTPUT_NONE};
+	int r = take_options(&writer, options);
+
+	if (r >= 0)
+		r = measure_sources(&writer, sources);
+	if (r >= 0)
+		r = name_assets(&writer, sources);
+	if (r >= 0)
+		r = open_output(&writer);
+	if (r >= 0)
+		r = store_streams(&writer);
+	if (r >= 0)
+		r = finish(&writer);
+	if (r >= 0 && totals)
+		*totals = writer.totals;
+	return r;
+}
