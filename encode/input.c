@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdbool.h>
 #include <string.h>
 
 int dstor_input_init(struct dstor_input *input, const struct dstor_source *source)

@@ -98,7 +98,7 @@ struct dstor_load {
  *
  * A load that fits the queue's capacity is enqueued whole or not at all. A larger one is enqueued in parts,
  * waiting for room, provided that the queue has none of DSTOR_QUEUE_MANUAL_SUBMIT, DSTOR_QUEUE_NONBLOCK and
- * DSTOR_QUEUE_COMPLETIONS. Only losing the daemon can stop that part way.
+ * DSTOR_QUEUE_COMPLETIONS. Only losing the daemon or running out of memory can stop that part way.
  *
  * A damaged stream fails as its request, with -EBADMSG: see dstor_enqueue_status() and
  * dstor_queue_take_error().
