@@ -43,10 +43,8 @@ struct dstor_kernels {
 	dstor_tile_kernel *from_rows;
 };
 
-const struct dstor_kernels *dstor_kernels_for(enum dstor_simd level);
+extern const struct dstor_kernels dstor_kernels_scalar;
+extern const struct dstor_kernels dstor_kernels_avx2;
+extern const struct dstor_kernels dstor_kernels_neon;
 
-/* The next larger number that has only bits of @mask, or 0 after the last. */
-DSTOR_INLINE uint32_t dstor_masked_next(uint32_t value, uint32_t mask)
-{
-	return (value - mask) & mask;
-}
+const struct dstor_kernels *dstor_kernels_for(enum dstor_simd level);
