@@ -32,7 +32,7 @@ includes = include_directories('.', 'include')
 
 threads = dependency('threads')
 libdeflate = dependency('libdeflate', version: '>= 1.14')
-liblz4 = dependency('liblz4')
+liblz4 = dependency('liblz4', version: '>= 1.9.4')
 libnuma = dependency('numa')
 liburing = dependency('liburing', version: '>= 2.3')
 libzstd = dependency('libzstd')

@@ -1,3 +1,13 @@
+/*
+ * What a crafted stream can reach, from the sources of libdeflate 1.14, zstd 1.5.4 and LZ4 1.9.4:
+ *
+ * - All three take every length and offset from the source, and only bytes from the output.
+ * - libdeflate has no code for offset 0, and its context holds only tables, rebuilt before they are used.
+ * - LZ4 accepts offset 0, and then writes zeros. It has no context.
+ * - zstd keeps a block's literals in its context or further on in the output, and copies them in strides
+ *   that reach past their end. So the old bytes of both can move into the output, and we clear both: the
+ *   output for each stream, the context when asked to forget.
+ */
 #include "codec/decompress.h"
 
 #include <errno.h>
@@ -100,6 +110,7 @@ static int run_zstd(struct dstor_decompressor *decompressor, const struct stream
 	if (!decompressor->zstd && prepare_zstd(decompressor) < 0)
 		return -ENOMEM;
 
+	memset(stream->dest, 0, stream->size);
 	produced =
 		ZSTD_decompressDCtx(decompressor->zstd, stream->dest, stream->size, stream->source, consumed);
 	if (ZSTD_getErrorCode(produced) == ZSTD_error_dstSize_tooSmall)

@@ -76,6 +76,7 @@ size_t dstor_pipeline_scratch_size(const struct dstor_pipeline *pipeline);
  * Nobody else writes @source or @scratch meanwhile, but anybody may write @dest: no length or address comes
  * from there. Only keep_size bytes of @dest are written, and never with stale bytes of @scratch. Only
  * @scratch is aligned (to 64). A plain read that is already in place passes @source == @dest, for its CRCs.
+ * No old byte of @dest is left after a success, but some may be after a failure.
  */
 int dstor_pipeline_run(const struct dstor_pipeline *pipeline, struct dstor_decoder *decoder,
 		       const uint8_t *source, uint8_t *dest, uint8_t *scratch,
