@@ -52,11 +52,11 @@ Test(check, a_shuffle_takes_whole_units_of_four_formats)
 		{"BC4", 8, 32768}, {"BC5", 16, 32768}, {"BC6H", 0, 0}, {"BC7", 0, 0},
 	};
 
-	for (uint8_t format = DSTOR_BLOCK_NONE; format <= DSTOR_BLOCK_BC7; format++) {
-		assert_ok(check(STAGES(.block_format = format), 5));
-		for (uint8_t shuffle = DSTOR_SHUFFLE_FIELDS; shuffle <= DSTOR_SHUFFLE_XBOX_STRIPES;
-		     shuffle++) {
-			struct dstor_stages stages = {.shuffle = shuffle, .block_format = format};
+	for (int format = DSTOR_BLOCK_NONE; format <= DSTOR_BLOCK_BC7; format++) {
+		assert_ok(check(STAGES(.block_format = (uint8_t)format), 5));
+		for (int shuffle = DSTOR_SHUFFLE_FIELDS; shuffle <= DSTOR_SHUFFLE_XBOX_STRIPES; shuffle++) {
+			struct dstor_stages stages = {.shuffle = (uint8_t)shuffle,
+						      .block_format = (uint8_t)format};
 			size_t unit = shuffle == DSTOR_SHUFFLE_FIELDS ? formats[format].block
 								      : formats[format].group;
 

@@ -1,7 +1,10 @@
+#include "codec/decompress.h"
+
 #include "base/util.h"
 #include "tests/codec/harness.h"
 
 #include <string.h>
+#include <zstd.h>
 
 struct sample {
 	enum dstor_compression compression;
@@ -192,4 +195,29 @@ Test(decompress, a_forgotten_zstd_stream_leaves_nothing)
 	assert_flaw(outcome, DSTOR_STEP_DECOMPRESS, DSTOR_FLAW_OUTPUT_SHORT, 4);
 	cr_assert_null(memchr(outcome.dest, 'S', 100), "from the context");
 	cr_assert_null(memchr(outcome.dest, HARNESS_STALE, 100), "zstd could read old bytes of its output");
+}
+
+static bool context_has_secret(struct dstor_decompressor *decompressor, const char *stream,
+			       uint32_t stream_size, uint32_t size)
+{
+	uint8_t output[100];
+	uint32_t detail;
+
+	cr_assert_eq(dstor_decompressor_run(decompressor, DSTOR_COMPRESSION_ZSTD, (const uint8_t *)stream,
+					    stream_size, output, size, &detail),
+		     0);
+	return memmem(decompressor->zstd, ZSTD_sizeof_DCtx(decompressor->zstd), BYTES("SSSSSSSSSSSSSSSS"));
+}
+
+/* Some builds of zstd hide the old literals from the probe above, so this looks in the context itself. */
+Test(decompress, forgetting_wipes_the_zstd_context)
+{
+	struct dstor_decompressor decompressor = {0};
+
+	cr_assert(context_has_secret(&decompressor, BYTES(ZSTD_SECRET), 100));
+	cr_assert(context_has_secret(&decompressor, BYTES(ZSTD_STOP), 4));
+	dstor_decompressor_forget(&decompressor);
+	cr_assert_not(context_has_secret(&decompressor, BYTES(ZSTD_STOP), 4));
+	cr_assert_null(decompressor.deflate, "a context that no stream needed");
+	dstor_decompressor_deinit(&decompressor);
 }

@@ -103,14 +103,15 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < AREA_BYTES; i++)
 		source_area[i] = (uint8_t)random();
 
-	for (uint8_t shuffle = DSTOR_SHUFFLE_FIELDS; shuffle <= DSTOR_SHUFFLE_XBOX_STRIPES; shuffle++)
+	for (int shuffle = DSTOR_SHUFFLE_FIELDS; shuffle <= DSTOR_SHUFFLE_XBOX_STRIPES; shuffle++)
 		for (size_t i = 0; i < DSTOR_COUNT_OF(model_formats); i++)
-			compare_shuffles(level, shuffle, (uint8_t)model_formats[i]);
-	for (uint8_t swizzle = DSTOR_SWIZZLE_2D_TO_ROWS; swizzle <= DSTOR_SWIZZLE_3D_FROM_ROWS; swizzle++)
+			compare_shuffles(level, (uint8_t)shuffle, (uint8_t)model_formats[i]);
+	for (int swizzle = DSTOR_SWIZZLE_2D_TO_ROWS; swizzle <= DSTOR_SWIZZLE_3D_FROM_ROWS; swizzle++)
 		for (uint8_t bytes = 1; bytes <= 16; bytes *= 2)
 			for (size_t tiles = 0; tiles <= 2; tiles++)
 				compare(level,
-					(struct dstor_stages){.swizzle = swizzle, .element_bytes = bytes},
+					(struct dstor_stages){.swizzle = (uint8_t)swizzle,
+							      .element_bytes = bytes},
 					tiles * DSTOR_SWIZZLE_TILE_BYTES);
 	printf("%s matches scalar\n", argv[1]);
 	return 0;
