@@ -2,12 +2,6 @@
 
 #include "codec/loops.h"
 
-DSTOR_INLINE void join(enum dstor_block_format format, const uint8_t *const *fields, uint8_t *blocks,
-		       size_t count)
-{
-	dstor_join_singly(format, fields, blocks, 0, count);
-}
-
 DSTOR_INLINE void transpose(const uint8_t *source, struct dstor_quad_steps source_steps, uint8_t *dest,
 			    struct dstor_quad_steps dest_steps)
 {
@@ -19,7 +13,7 @@ DSTOR_INLINE void transpose(const uint8_t *source, struct dstor_quad_steps sourc
 			       source + dstor_quad_line(source_steps, run) + 16 * line, 16);
 }
 
-DSTOR_DEFINE_KERNELS(dstor_kernels_scalar, join, transpose);
+DSTOR_DEFINE_KERNELS(dstor_kernels_scalar, dstor_join_block, 1, transpose);
 
 const struct dstor_kernels *dstor_kernels_for(enum dstor_simd level)
 {

@@ -82,34 +82,27 @@ DSTOR_INLINE void make_halves(const uint8_t *field_bytes, const uint8_t *const *
 		colour_halves(fields, first, halves);
 }
 
-DSTOR_INLINE void join(enum dstor_block_format format, const uint8_t *const *fields, uint8_t *blocks,
-		       size_t count)
+DSTOR_INLINE void join_turn(const struct dstor_block_layout *layout, const uint8_t *const *fields,
+			    size_t first, uint8_t *turn)
 {
-	const struct dstor_block_layout *layout = &dstor_block_layouts[format];
-	size_t first = 0;
+	__m256i front[TURN_VECTORS], back[TURN_VECTORS];
 
-	for (; first + TURN_BLOCKS <= count; first += TURN_BLOCKS) {
-		uint8_t *turn = blocks + first * layout->bytes;
-		__m256i front[TURN_VECTORS], back[TURN_VECTORS];
-
-		make_halves(layout->field_bytes, fields, first, front);
-		if (layout->bytes == 8) {
+	make_halves(layout->field_bytes, fields, first, front);
+	if (layout->bytes == 8) {
 #pragma GCC unroll 4
-			for (int i = 0; i < TURN_VECTORS; i++)
-				store32(turn + 32 * i, front[i]);
-			continue;
-		}
-		make_halves(layout->field_bytes + 3, fields + 3, first, back);
-#pragma GCC unroll 4
-		for (int i = 0; i < TURN_VECTORS; i++) {
-			__m256i even = _mm256_unpacklo_epi64(front[i], back[i]);
-			__m256i odd = _mm256_unpackhi_epi64(front[i], back[i]);
-
-			store32(turn + 64 * i, _mm256_permute2x128_si256(even, odd, 0x20));
-			store32(turn + 64 * i + 32, _mm256_permute2x128_si256(even, odd, 0x31));
-		}
+		for (int i = 0; i < TURN_VECTORS; i++)
+			store32(turn + 32 * i, front[i]);
+		return;
 	}
-	dstor_join_singly(format, fields, blocks, first, count);
+	make_halves(layout->field_bytes + 3, fields + 3, first, back);
+#pragma GCC unroll 4
+	for (int i = 0; i < TURN_VECTORS; i++) {
+		__m256i even = _mm256_unpacklo_epi64(front[i], back[i]);
+		__m256i odd = _mm256_unpackhi_epi64(front[i], back[i]);
+
+		store32(turn + 64 * i, _mm256_permute2x128_si256(even, odd, 0x20));
+		store32(turn + 64 * i + 32, _mm256_permute2x128_si256(even, odd, 0x31));
+	}
 }
 
 DSTOR_INLINE void transpose(const uint8_t *source, struct dstor_quad_steps source_steps, uint8_t *dest,
@@ -134,4 +127,4 @@ DSTOR_INLINE void transpose(const uint8_t *source, struct dstor_quad_steps sourc
 	}
 }
 
-DSTOR_DEFINE_KERNELS(dstor_kernels_avx2, join, transpose);
+DSTOR_DEFINE_KERNELS(dstor_kernels_avx2, join_turn, TURN_BLOCKS, transpose);

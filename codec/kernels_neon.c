@@ -44,25 +44,18 @@ DSTOR_INLINE void store_four_blocks(uint8_t *blocks, uint16x8x4_t front, uint16x
 	vst4q_u32((uint32_t *)blocks, pairs);
 }
 
-DSTOR_INLINE void join(enum dstor_block_format format, const uint8_t *const *fields, uint8_t *blocks,
-		       size_t count)
+DSTOR_INLINE void join_turn(const struct dstor_block_layout *layout, const uint8_t *const *fields,
+			    size_t first, uint8_t *turn)
 {
-	const struct dstor_block_layout *layout = &dstor_block_layouts[format];
-	size_t first = 0;
+	uint16x8x4_t front = half_words(layout->field_bytes, fields, first), back;
 
-	for (; first + TURN_BLOCKS <= count; first += TURN_BLOCKS) {
-		uint8_t *turn = blocks + first * layout->bytes;
-		uint16x8x4_t front = half_words(layout->field_bytes, fields, first), back;
-
-		if (layout->bytes == 8) {
-			vst4q_u16((uint16_t *)turn, front);
-			continue;
-		}
-		back = half_words(layout->field_bytes + 3, fields + 3, first);
-		store_four_blocks(turn, front, back, false);
-		store_four_blocks(turn + 64, front, back, true);
+	if (layout->bytes == 8) {
+		vst4q_u16((uint16_t *)turn, front);
+		return;
 	}
-	dstor_join_singly(format, fields, blocks, first, count);
+	back = half_words(layout->field_bytes + 3, fields + 3, first);
+	store_four_blocks(turn, front, back, false);
+	store_four_blocks(turn + 64, front, back, true);
 }
 
 /* A run is one register, so this takes only loads and stores. */
@@ -79,4 +72,4 @@ DSTOR_INLINE void transpose(const uint8_t *source, struct dstor_quad_steps sourc
 		vst1q_u8(dest + dstor_quad_line(dest_steps, i / 4) + 16 * (i % 4), runs[i % 4][i / 4]);
 }
 
-DSTOR_DEFINE_KERNELS(dstor_kernels_neon, join, transpose);
+DSTOR_DEFINE_KERNELS(dstor_kernels_neon, join_turn, TURN_BLOCKS, transpose);

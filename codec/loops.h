@@ -5,20 +5,31 @@
 
 #include <string.h>
 
-/* Makes the blocks from @first to @count one by one: the scalar kernel, and the end of the others. */
-DSTOR_INLINE void dstor_join_singly(enum dstor_block_format format, const uint8_t *const *fields,
-				    uint8_t *restrict blocks, size_t first, size_t count)
-{
-	const struct dstor_block_layout *layout = &dstor_block_layouts[format];
+/* Makes a fixed number of blocks at @turn, of which the first has the index @first in @fields. */
+typedef void dstor_turn_kernel(const struct dstor_block_layout *layout, const uint8_t *const *fields,
+			       size_t first, uint8_t *turn);
 
-	blocks += first * layout->bytes;
-	for (size_t i = first; i < count; i++) {
+/* The scalar turn. */
+DSTOR_INLINE void dstor_join_block(const struct dstor_block_layout *layout, const uint8_t *const *fields,
+				   size_t index, uint8_t *block)
+{
 #pragma GCC unroll 6
-		for (size_t f = 0; f < layout->fields; f++) {
-			memcpy(blocks, fields[f] + i * layout->field_bytes[f], layout->field_bytes[f]);
-			blocks += layout->field_bytes[f];
-		}
+	for (size_t f = 0; f < layout->fields; f++) {
+		memcpy(block, fields[f] + index * layout->field_bytes[f], layout->field_bytes[f]);
+		block += layout->field_bytes[f];
 	}
+}
+
+DSTOR_INLINE void dstor_join_turns(dstor_turn_kernel *join_turn, size_t turn_blocks,
+				   const struct dstor_block_layout *layout, const uint8_t *const *fields,
+				   uint8_t *blocks, size_t count)
+{
+	size_t i = 0;
+
+	for (; i + turn_blocks <= count; i += turn_blocks)
+		join_turn(layout, fields, i, blocks + i * layout->bytes);
+	for (; i < count; i++)
+		dstor_join_block(layout, fields, i, blocks + i * layout->bytes);
 }
 
 /* The next larger number that has only bits of @mask, or 0 after the last. */
@@ -70,27 +81,28 @@ DSTOR_INLINE void dstor_transpose_quads(dstor_quad_kernel *transpose, bool to_ro
 	} while ((z = dstor_masked_next(z, masks.z)));
 }
 
-/* Defines the table @name from an inline join that also takes the format, and an inline quad kernel. */
-#define DSTOR_DEFINE_KERNELS(name, join_blocks, transpose)        \
-	DSTOR_DEFINE_JOIN(join_bc1, join_blocks, DSTOR_BLOCK_BC1) \
-	DSTOR_DEFINE_JOIN(join_bc3, join_blocks, DSTOR_BLOCK_BC3) \
-	DSTOR_DEFINE_JOIN(join_bc4, join_blocks, DSTOR_BLOCK_BC4) \
-	DSTOR_DEFINE_JOIN(join_bc5, join_blocks, DSTOR_BLOCK_BC5) \
-	DSTOR_DEFINE_TILE(tile_to_rows, transpose, true)          \
-	DSTOR_DEFINE_TILE(tile_from_rows, transpose, false)       \
-	const struct dstor_kernels name = {                       \
-		.join = {[DSTOR_BLOCK_BC1] = join_bc1,            \
-			 [DSTOR_BLOCK_BC3] = join_bc3,            \
-			 [DSTOR_BLOCK_BC4] = join_bc4,            \
-			 [DSTOR_BLOCK_BC5] = join_bc5},           \
-		.to_rows = tile_to_rows,                          \
-		.from_rows = tile_from_rows,                      \
+/* Defines the table @name from a turn kernel and a quad kernel, both inline. */
+#define DSTOR_DEFINE_KERNELS(name, join_turn, turn_blocks, transpose)        \
+	DSTOR_DEFINE_JOIN(join_bc1, join_turn, turn_blocks, DSTOR_BLOCK_BC1) \
+	DSTOR_DEFINE_JOIN(join_bc3, join_turn, turn_blocks, DSTOR_BLOCK_BC3) \
+	DSTOR_DEFINE_JOIN(join_bc4, join_turn, turn_blocks, DSTOR_BLOCK_BC4) \
+	DSTOR_DEFINE_JOIN(join_bc5, join_turn, turn_blocks, DSTOR_BLOCK_BC5) \
+	DSTOR_DEFINE_TILE(tile_to_rows, transpose, true)                     \
+	DSTOR_DEFINE_TILE(tile_from_rows, transpose, false)                  \
+	const struct dstor_kernels name = {                                  \
+		.join = {[DSTOR_BLOCK_BC1] = join_bc1,                       \
+			 [DSTOR_BLOCK_BC3] = join_bc3,                       \
+			 [DSTOR_BLOCK_BC4] = join_bc4,                       \
+			 [DSTOR_BLOCK_BC5] = join_bc5},                      \
+		.to_rows = tile_to_rows,                                     \
+		.from_rows = tile_from_rows,                                 \
 	}
 
-#define DSTOR_DEFINE_JOIN(name, join_blocks, format)                                           \
-	static void name(const uint8_t *const *fields, uint8_t *restrict blocks, size_t count) \
-	{                                                                                      \
-		join_blocks(format, fields, blocks, count);                                    \
+#define DSTOR_DEFINE_JOIN(name, join_turn, turn_blocks, format)                                        \
+	static void name(const uint8_t *const *fields, uint8_t *restrict blocks, size_t count)         \
+	{                                                                                              \
+		dstor_join_turns(join_turn, turn_blocks, &dstor_block_layouts[format], fields, blocks, \
+				 count);                                                               \
 	}
 
 #define DSTOR_DEFINE_TILE(name, transpose, to_rows)                                           \
