@@ -42,9 +42,9 @@ static void flip(struct dstor_bitmap *bitmap, size_t unit, size_t count)
 	}
 }
 
-bool dstor_bitmap_take(struct dstor_bitmap *bitmap, size_t count, size_t limit, size_t *first)
+bool dstor_bitmap_take(struct dstor_bitmap *bitmap, size_t count, size_t *first)
 {
-	limit = dstor_min(limit, bitmap->units);
+	size_t limit = bitmap->units;
 
 	for (size_t end = 0;;) {
 		size_t start = find(bitmap, end, limit, false);

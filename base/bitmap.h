@@ -14,6 +14,6 @@ struct dstor_bitmap {
 int dstor_bitmap_init(struct dstor_bitmap *bitmap, size_t units);
 void dstor_bitmap_deinit(struct dstor_bitmap *bitmap);
 
-/* Takes @count (at least 1) neighbouring units that all lie below @limit. */
-bool dstor_bitmap_take(struct dstor_bitmap *bitmap, size_t count, size_t limit, size_t *first);
+/* Takes @count (at least 1) neighbouring units. */
+bool dstor_bitmap_take(struct dstor_bitmap *bitmap, size_t count, size_t *first);
 void dstor_bitmap_give_back(struct dstor_bitmap *bitmap, size_t first, size_t count);

@@ -46,6 +46,18 @@ static inline void dstor_list_move(struct dstor_list *list, struct dstor_list *l
 	dstor_list_append(list, link);
 }
 
+/* Moves all of @other, in its order, to the front of @list. */
+static inline void dstor_list_splice_front(struct dstor_list *list, struct dstor_list *other)
+{
+	if (dstor_list_is_empty(other))
+		return;
+	other->previous->next = list->next;
+	list->next->previous = other->previous;
+	other->next->previous = list;
+	list->next = other->next;
+	dstor_list_init(other);
+}
+
 static inline void *dstor_list_item(const struct dstor_list *list, struct dstor_list *link, size_t offset)
 {
 	return link == list ? NULL : (char *)link - offset;

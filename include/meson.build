@@ -1,0 +1,22 @@
+export_list = meson.project_source_root() / 'client/libdstor.map'
+public_parts = [client.as_link_whole()]
+if is_variable('archive')
+  public_parts += archive.as_link_whole()
+endif
+
+libdstor = library('dstor',
+  dependencies: public_parts,
+  link_args: '-Wl,--version-script=' + export_list,
+  link_depends: export_list,
+  version: meson.project_version(),
+  install: true,
+)
+
+install_headers('dstor/archive.h', 'dstor/dstor.h', 'dstor/stages.h', subdir: 'dstor')
+
+import('pkgconfig').generate(libdstor,
+  description: 'Batched reads that arrive already decompressed',
+)
+
+libdstor_dependency = declare_dependency(link_with: libdstor, include_directories: include_directories('.'))
+meson.override_dependency('dstor', libdstor_dependency)

@@ -1,4 +1,7 @@
 proto = declare_dependency(
-  link_with: static_library('proto', 'address.c', dependencies: base),
+  link_with: static_library('proto',
+    'address.c', 'memory.c', 'message.c', 'ring.c', 'timeline.c',
+    dependencies: base,
+  ),
   dependencies: base,
 )

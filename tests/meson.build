@@ -10,6 +10,15 @@ support = declare_dependency(
   dependencies: [proto, criterion],
 )
 
+client_support = declare_dependency(
+  link_with: static_library('client-support', 'support/client.c', dependencies: [support, client]),
+  dependencies: [support, client],
+)
+
+# The values of DSTOR_TEST_HOST: see support/client.h.
+test_hosts = ['embedded', 'daemon', 'pread']
+programs = [dstord, dsctl]
+
 # Criterion gives each test a process; meson runs the programs side by side.
 criterion_args = ['--jobs=1']
 test_timeout = 900

@@ -23,13 +23,12 @@ Test(bitmap, takes_the_lowest_free_run_as_a_plain_search_does)
 	for (int step = 0; step < 5000; step++) {
 		size_t i = test_random_below(&random, RUNS);
 		size_t count = 1 + test_random_below(&random, 140);
-		size_t limit = UNITS - test_random_below(&random, 70);
 
 		dstor_bitmap_give_back(&bitmap, runs[i].first, runs[i].count);
 		memset(model + runs[i].first, 0, runs[i].count);
 
-		char *want = memmem(model, limit, free_run, count);
-		bool taken = dstor_bitmap_take(&bitmap, count, limit, &runs[i].first);
+		char *want = memmem(model, UNITS, free_run, count);
+		bool taken = dstor_bitmap_take(&bitmap, count, &runs[i].first);
 
 		cr_assert_eq(taken, want != NULL, "step %d", step);
 		cr_assert(!taken || model + runs[i].first == want, "step %d", step);

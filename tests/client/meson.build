@@ -1,0 +1,18 @@
+client_fixture = declare_dependency(
+  link_with: static_library('client-fixture', 'fixture.c', dependencies: client_support),
+  dependencies: client_support,
+)
+
+test_client = executable('test-client',
+  'reads.c',
+  dependencies: client_fixture,
+)
+
+foreach host : test_hosts
+  test('client-' + host, test_client,
+    args: criterion_args,
+    env: {'DSTOR_TEST_HOST': host},
+    depends: programs,
+    timeout: test_timeout,
+  )
+endforeach

@@ -1,0 +1,221 @@
+/* Judges requests, finds room for them, and writes them into the ring. */
+#include "base/cleanup.h"
+#include "client/queue.h"
+#include "engine/request.h"
+
+#include <string.h>
+
+/* On a full queue we wait this long for a good deal of room, so as not to be woken for each entry. */
+enum {
+	GENEROUS_WAIT_NS = 500 * 1000,
+	GENEROUS_SHARE = 4,
+};
+
+_Static_assert(sizeof(struct dstor_request) == 128, "128 bytes for good");
+_Static_assert((int)DSTOR_REQUEST_SOURCE_CRC32 == DSTOR_ENTRY_SOURCE_CRC32 &&
+		       (int)DSTOR_REQUEST_OUTPUT_CRC32 == DSTOR_ENTRY_OUTPUT_CRC32,
+	       "flags go on the wire as they are");
+
+static struct dstor_resource *source_of(const struct dstor_request *request)
+{
+	return request->file ? &request->file->resource : &request->source_buffer->resource;
+}
+
+static struct dstor_ring_entry entry_for(const struct dstor_request *request)
+{
+	struct dstor_ring_entry entry = {
+		.op = request->file ? DSTOR_OP_READ_FILE : DSTOR_OP_READ_MEMORY,
+		.flags = request->flags,
+		.source = request->file ? request->file->handle : request->source_buffer->shared.handle,
+		.source_offset = request->source_offset,
+		.dest = request->dest_buffer->shared.handle,
+		.dest_offset = request->dest_offset,
+		.source_size = request->source_size,
+		.intermediate_size = request->intermediate_size,
+		.output_size = request->output_size,
+		.output_offset = request->output_offset,
+		.dest_size = request->dest_size,
+		.crc32 = request->crc32,
+		.tag = request->tag,
+		.user_data = request->user_data,
+	};
+
+	memcpy(entry.stages, &request->stages, sizeof(entry.stages));
+	return entry;
+}
+
+static int check_owner(const struct dstor_queue *queue, const struct dstor_resource *resource,
+		       const char *what)
+{
+	if (!resource)
+		return dstor_fail(EINVAL, "%s is NULL", what);
+	return resource->ds == queue->ds ? 0 : dstor_fail(EINVAL, "%s belongs to another connection", what);
+}
+
+static int check_request(const struct dstor_queue *queue, const struct dstor_request *request)
+{
+	if (!request->file == !request->source_buffer)
+		return dstor_fail(EINVAL, "a request needs either a file or a source_buffer");
+	if (request->reserved0 | request->reserved[0] | request->reserved[1] | request->reserved[2])
+		return dstor_fail(EINVAL, "a reserved field of the request is not zero");
+	if (request->dest_row_bytes || request->dest_row_pitch)
+		return dstor_fail(ENOTSUP, "libdstor " DSTOR_VERSION " cannot place rows at a pitch");
+
+	int r = check_owner(queue, source_of(request), "the source");
+
+	if (r == 0)
+		r = check_owner(queue, (struct dstor_resource *)request->dest_buffer, "dest_buffer");
+	if (r < 0)
+		return r;
+
+	struct dstor_ring_entry entry = entry_for(request);
+	struct dstor_pipeline pipeline;
+
+	return dstor_request_check(&entry, request->file ? 0 : request->source_buffer->shared.memory.size,
+				   request->dest_buffer->shared.memory.size, &pipeline);
+}
+
+static void await_retired(struct dstor_queue *queue, uint64_t needed)
+{
+	struct dstor_timeline *retired = &queue->ring.header->retired;
+	uint64_t generous = dstor_min(queue->submitted, needed + queue->ring.capacity / GENEROUS_SHARE);
+
+	pthread_mutex_unlock(&queue->lock);
+	if (!(queue->flags & DSTOR_QUEUE_NONBLOCK))
+		dstor_timeline_wait(retired, generous, dstor_deadline_after(GENEROUS_WAIT_NS));
+	dstor_timeline_wait(retired, needed, DSTOR_NEVER);
+	pthread_mutex_lock(&queue->lock);
+}
+
+/* With the queue's lock, which it may release for a while. */
+static int make_room(struct dstor_queue *queue, uint64_t entries, uint64_t requests)
+{
+	bool manual = queue->flags & DSTOR_QUEUE_MANUAL_SUBMIT;
+	uint32_t capacity = queue->ring.capacity;
+
+	while (!queue->lost) {
+		if (queue->ring.completions && queue->requests + requests > queue->reaped + capacity) {
+			if (!manual)
+				dstor_queue_submit_locked(queue);
+			return dstor_fail(EAGAIN, "the queue is full: reap its completions");
+		}
+		if (queue->tail + entries > queue->reclaimed + capacity)
+			dstor_queue_reclaim(queue);
+		if (queue->tail + entries <= queue->reclaimed + capacity)
+			return 0;
+
+		uint64_t needed = queue->tail + entries - capacity;
+
+		if (manual && needed > queue->submitted)
+			return dstor_fail(EAGAIN, "the queue is full: submit it");
+		if (!manual)
+			dstor_queue_submit_locked(queue);
+		if ((queue->flags & DSTOR_QUEUE_NONBLOCK) &&
+		    needed > atomic_load(&queue->ring.header->retiring))
+			return dstor_fail(EAGAIN, "the queue is full");
+		await_retired(queue, needed);
+	}
+	return dstor_fail_lost();
+}
+
+static void append(struct dstor_queue *queue, const struct dstor_ring_entry *entry,
+		   struct dstor_resource *source, struct dstor_resource *dest)
+{
+	queue->ring.entries[queue->tail & queue->ring.mask] = *entry;
+	*dstor_queue_slot(queue, queue->tail++) =
+		(struct dstor_slot){source, dest, (uint8_t)entry->op, false, false};
+	if (source)
+		atomic_fetch_add_explicit(&source->uses, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&dest->uses, 1, memory_order_relaxed);
+}
+
+static void append_marker(struct dstor_queue *queue, enum dstor_ring_op op, struct dstor_resource *target,
+			  const struct dstor_cells *cells, uint64_t offset, uint64_t value)
+{
+	struct dstor_ring_entry entry = {
+		.op = op, .dest = cells->handle, .dest_offset = cells->offset + offset, .value = value};
+
+	append(queue, &entry, NULL, target);
+}
+
+static void submit_if_half_full(struct dstor_queue *queue)
+{
+	if (!(queue->flags & DSTOR_QUEUE_MANUAL_SUBMIT) &&
+	    2 * (queue->tail - queue->submitted) >= queue->ring.capacity)
+		dstor_queue_submit_locked(queue);
+}
+
+static int check_batch(const struct dstor_queue *queue, const struct dstor_request *requests, size_t count,
+		       const struct dstor_fence *fence)
+{
+	if (count && !requests)
+		return dstor_fail(EINVAL, "the request is NULL");
+	if (count > queue->ring.capacity - (fence != NULL))
+		return dstor_fail(E2BIG, "%zu requests%s do not fit a queue of capacity %u", count,
+				  fence ? " and a signal" : "", queue->ring.capacity);
+
+	for (size_t i = 0; i < count; i++) {
+		int r = check_request(queue, &requests[i]);
+
+		if (r < 0)
+			return count == 1 ? r : dstor_fail(-r, "request %zu: %s", i, dstor_error_text());
+	}
+	return fence ? check_owner(queue, &fence->resource, "the fence") : 0;
+}
+
+int dstor_enqueue_reads(struct dstor_queue *queue, const struct dstor_request *requests, size_t count,
+			struct dstor_fence *fence, uint64_t value)
+{
+	int r = check_batch(queue, requests, count, fence);
+
+	if (r < 0)
+		return r;
+
+	DSTOR_LOCKED(&queue->lock);
+
+	r = make_room(queue, count + (fence != NULL), count);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0; i < count; i++) {
+		struct dstor_ring_entry entry = entry_for(&requests[i]);
+
+		append(queue, &entry, source_of(&requests[i]), &requests[i].dest_buffer->resource);
+	}
+	queue->requests += count;
+	if (fence)
+		append_marker(queue, DSTOR_OP_SIGNAL, &fence->resource, &fence->cells, 0, value);
+	submit_if_half_full(queue);
+	return 0;
+}
+
+int dstor_enqueue_read(struct dstor_queue *queue, const struct dstor_request *request)
+{
+	return dstor_enqueue_reads(queue, request, 1, NULL, 0);
+}
+
+int dstor_enqueue_signal(struct dstor_queue *queue, struct dstor_fence *fence, uint64_t value)
+{
+	return fence ? dstor_enqueue_reads(queue, NULL, 0, fence, value)
+		     : dstor_fail(EINVAL, "the fence is NULL");
+}
+
+int dstor_enqueue_status(struct dstor_queue *queue, struct dstor_status *status, uint32_t index)
+{
+	int r = check_owner(queue, (struct dstor_resource *)status, "the status array");
+
+	if (r == 0)
+		r = dstor_status_check_index(status, index);
+	if (r < 0)
+		return r;
+
+	DSTOR_LOCKED(&queue->lock);
+
+	r = make_room(queue, 1, 0);
+	if (r < 0)
+		return r;
+	append_marker(queue, DSTOR_OP_STATUS, &status->resource, &status->cells, index * sizeof(uint64_t),
+		      (uint32_t)(atomic_fetch_add(&status->tickets[index], 1) + 1));
+	submit_if_half_full(queue);
+	return 0;
+}

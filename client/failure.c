@@ -1,0 +1,115 @@
+/* A queue's error record. The engine sends numbers; the words are made here, where the names are known. */
+#include "base/cleanup.h"
+#include "base/versioned.h"
+#include "client/queue.h"
+#include "codec/pipeline.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	ERROR_FIRST_SIZE = 288,
+	/* These leave room for the cause, which comes last. */
+	QUEUE_NAME_SHOWN = 24,
+	PATH_SHOWN = 80,
+};
+
+_Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
+
+static void describe_flaw(char *text, size_t size, const struct dstor_ring_entry *entry,
+			  struct dstor_verdict verdict)
+{
+	uint32_t expected = entry->output_size ? entry->output_size : entry->dest_size;
+
+	if (verdict.flaw == DSTOR_FLAW_OUTPUT_SHORT)
+		snprintf(text, size, "the stream decodes to %u bytes, not %u", verdict.detail, expected);
+	else if (verdict.flaw == DSTOR_FLAW_OUTPUT_LONG)
+		snprintf(text, size, "the stream is corrupt, or decodes to more than %u bytes", expected);
+	else if (verdict.flaw == DSTOR_FLAW_TRAILING_BYTES)
+		snprintf(text, size, "the stream ends after %u bytes", verdict.detail);
+	else if (verdict.flaw == DSTOR_FLAW_WRONG_CRC)
+		snprintf(text, size, "the CRC is %08x, not %08x", verdict.detail, entry->crc32);
+	else
+		snprintf(text, size, "the stream is corrupt or cut short");
+}
+
+static void describe_cause(char *text, size_t size, const struct dstor_ring_entry *entry,
+			   struct dstor_verdict verdict)
+{
+	errno = -verdict.result;
+	if (verdict.flaw != DSTOR_FLAW_NONE)
+		describe_flaw(text, size, entry, verdict);
+	else if (verdict.result == -ENODATA)
+		snprintf(text, size, "past the end of the file");
+	else if (verdict.result == -ECONNRESET)
+		snprintf(text, size, "the daemon has gone");
+	else if (verdict.result == -EBADF)
+		snprintf(text, size, "a handle is stale");
+	else
+		snprintf(text, size, "%m");
+}
+
+/* The end of @text, cut between UTF-8 characters. */
+static const char *end_of(const char *text, size_t room)
+{
+	size_t length = strlen(text);
+
+	if (length > room)
+		for (text += length - room; (*text & 0xc0) == 0x80;)
+			text++;
+	return text;
+}
+
+static void describe(struct dstor_queue *queue, uint64_t position, struct dstor_verdict verdict)
+{
+	const struct dstor_ring_entry *entry = &queue->ring.entries[position & queue->ring.mask];
+	const struct dstor_slot *slot = dstor_queue_slot(queue, position);
+	const char *path =
+		slot->op == DSTOR_OP_READ_FILE ? ((struct dstor_file *)slot->source)->path : "memory";
+	const char *shown_path = end_of(path, PATH_SHOWN);
+	char cause[72];
+
+	describe_cause(cause, sizeof(cause), entry, verdict);
+	queue->error_position = position;
+	queue->error.tag = entry->tag;
+	queue->error.user_data = entry->user_data;
+	queue->error.code = verdict.result;
+	snprintf(queue->error.message, sizeof(queue->error.message),
+		 "%s%s%s%s, %u bytes at offset %" PRIu64 ": %s: %s", end_of(queue->name, QUEUE_NAME_SHOWN),
+		 *queue->name ? ": " : "", shown_path == path ? "" : "...", shown_path, entry->source_size,
+		 entry->source_offset,
+		 verdict.step < DSTOR_STEP_COUNT ? dstor_step_name(verdict.step) : "a later stage", cause);
+}
+
+void dstor_queue_note_failure(struct dstor_queue *queue, uint64_t position)
+{
+	struct dstor_verdict verdict = queue->ring.outcomes[position & queue->ring.mask].verdict;
+	struct dstor_slot *slot = dstor_queue_slot(queue, position);
+
+	if (!dstor_result_is_failure(verdict.result) || slot->failure_noted)
+		return;
+	slot->failure_noted = true;
+	queue->failures_noted++;
+	if (queue->error.failures == 0 || position < queue->error_position)
+		describe(queue, position, verdict);
+	queue->error.failures += queue->error.failures < UINT32_MAX;
+}
+
+int dstor_queue_take_error(struct dstor_queue *queue, struct dstor_error *out)
+{
+	DSTOR_LOCKED(&queue->lock);
+
+	dstor_queue_reclaim(queue);
+
+	/* A completion can tell of a failure long before it retires. */
+	if (atomic_load(&queue->ring.header->failures) != queue->failures_noted)
+		for (uint64_t position = queue->reclaimed; position < queue->submitted; position++)
+			if (dstor_ring_has_ended(&queue->ring, position))
+				dstor_queue_note_failure(queue, position);
+
+	int r = dstor_versioned_write(out, &queue->error, sizeof(queue->error), ERROR_FIRST_SIZE);
+
+	if (r == 0)
+		queue->error = (struct dstor_error){0};
+	return r;
+}

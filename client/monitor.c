@@ -1,0 +1,48 @@
+/* Does what must happen while the program makes no call: frees what it released, and outlives the daemon. */
+#include "base/cleanup.h"
+#include "client/queue.h"
+
+#include <poll.h>
+
+/* A program that closes each file as it goes would otherwise wake us for every batch. */
+enum {
+	SWEEP_PAUSE_MS = 10
+};
+
+/* False if the engine went without saying that it had finished. */
+static bool follow_notices(struct dstor *ds)
+{
+	for (;;) {
+		char notices[64];
+		ssize_t count = TEMP_FAILURE_RETRY(read(ds->notice_socket, notices, sizeof(notices)));
+
+		if (count <= 0 || notices[count - 1] == DSTOR_NOTICE_FINISHED)
+			return count > 0;
+		if (dstor_resources_sweep(ds))
+			poll(&(struct pollfd){ds->notice_socket, POLLRDHUP, 0}, 1, SWEEP_PAUSE_MS);
+	}
+}
+
+static void end_all_entries(struct dstor *ds)
+{
+	DSTOR_LOCKED(&ds->queues_lock);
+
+	atomic_store(&ds->lost, true);
+	DSTOR_LIST_FOR_EACH(struct dstor_queue, queue, &ds->queues, link)
+		dstor_queue_end_all(queue);
+}
+
+void *dstor_monitor_run(void *argument)
+{
+	struct dstor *ds = argument;
+
+	/* The reads of a killed daemon go on landing after its sockets close. The pipe hangs up after them.
+	 */
+	if (!follow_notices(ds))
+		TEMP_FAILURE_RETRY(poll(&(struct pollfd){ds->drain_pipe, 0, 0}, 1, -1));
+
+	end_all_entries(ds);
+	dstor_fences_rouse(ds);
+	dstor_resources_sweep(ds);
+	return NULL;
+}

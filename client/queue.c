@@ -1,0 +1,176 @@
+/* A queue's life, and submitting. */
+#include "client/queue.h"
+
+#include "base/cleanup.h"
+#include "base/versioned.h"
+#include "client/inspect.h"
+
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+enum {
+	OPTIONS_FIRST_SIZE = 24,
+	CAPACITY_DEFAULT = 4096,
+};
+
+_Static_assert(sizeof(struct dstor_queue_options) == OPTIONS_FIRST_SIZE, "a new field keeps the first size");
+_Static_assert((int)DSTOR_PRIORITY_LOW == DSTOR_RING_PRIORITY_LOW &&
+		       (int)DSTOR_PRIORITY_REALTIME == DSTOR_RING_PRIORITY_REALTIME,
+	       "priorities go on the wire as they are");
+
+DSTOR_DEFINE_CLEANUP(struct dstor_queue *, dstor_queue_free)
+
+static int read_options(struct dstor_queue_options *own, const struct dstor_queue_options *options)
+{
+	const uint32_t known_flags =
+		DSTOR_QUEUE_MANUAL_SUBMIT | DSTOR_QUEUE_NONBLOCK | DSTOR_QUEUE_COMPLETIONS;
+	int r = dstor_versioned_read(own, sizeof(*own), OPTIONS_FIRST_SIZE, options);
+
+	if (r < 0)
+		return r;
+	if (own->capacity > DSTOR_RING_CAPACITY_MAX)
+		return dstor_fail(EINVAL, "a capacity of %u passes the limit of %d", own->capacity,
+				  DSTOR_RING_CAPACITY_MAX);
+	if (own->priority < DSTOR_PRIORITY_LOW || own->priority > DSTOR_PRIORITY_REALTIME)
+		return dstor_fail(EINVAL, "unknown priority %d", own->priority);
+	if (own->flags & ~known_flags)
+		return dstor_fail(EINVAL, "unknown queue flags in %#x", own->flags);
+	own->capacity = own->capacity ? own->capacity : CAPACITY_DEFAULT;
+	own->name = own->name ? own->name : "";
+	return 0;
+}
+
+static int open_ring(struct dstor_queue *queue, const struct dstor_queue_options *options)
+{
+	uint32_t ring_flags = options->flags & DSTOR_QUEUE_COMPLETIONS ? DSTOR_RING_COMPLETIONS : 0;
+	struct dstor_message message = {.type = DSTOR_MESSAGE_ADD_QUEUE};
+
+	message.body.queue.capacity = options->capacity;
+	message.body.queue.priority = options->priority;
+	message.body.queue.flags = ring_flags;
+	dstor_message_set_name(&message, options->name);
+
+	int r = dstor_shared_init(&queue->shared, queue->ds, "dstor-queue",
+				  dstor_ring_size(options->capacity, ring_flags), &message, &queue->doorbell);
+
+	if (r < 0)
+		return r;
+	dstor_ring_init(&queue->ring, queue->shared.memory.data, options->capacity, ring_flags);
+	/* A sweep that is waiting for notices has not seen this queue. */
+	atomic_store(&queue->ring.header->notice_wanted, 1);
+	return 0;
+}
+
+static int join_connection(struct dstor_queue *queue)
+{
+	DSTOR_LOCKED(&queue->ds->queues_lock);
+
+	if (atomic_load(&queue->ds->lost))
+		return dstor_fail_lost();
+	dstor_list_append(&queue->ds->queues, &queue->link);
+	return 0;
+}
+
+int dstor_queue_create(struct dstor *ds, const struct dstor_queue_options *options, struct dstor_queue **out)
+{
+	struct dstor_queue_options own;
+	int r = read_options(&own, options);
+
+	if (r < 0)
+		return r;
+
+	DSTOR_CLEANUP(dstor_queue_freep) struct dstor_queue *queue = calloc(1, sizeof(*queue));
+
+	if (!queue)
+		return dstor_fail(ENOMEM, "out of memory");
+	queue->ds = ds;
+	queue->flags = own.flags;
+	queue->doorbell = -1;
+	dstor_list_init(&queue->link);
+	pthread_mutex_init(&queue->lock, NULL);
+
+	r = open_ring(queue, &own);
+	if (r < 0)
+		return r;
+	queue->name = strdup(own.name);
+	queue->slots = calloc(queue->ring.mask + 1, sizeof(*queue->slots));
+	if (!queue->name || !queue->slots)
+		return dstor_fail(ENOMEM, "out of memory");
+
+	r = join_connection(queue);
+	if (r == 0)
+		*out = DSTOR_TAKE(queue);
+	return r;
+}
+
+void dstor_queue_free(struct dstor_queue *queue)
+{
+	pthread_mutex_lock(&queue->ds->queues_lock);
+	dstor_list_remove(&queue->link);
+	pthread_mutex_unlock(&queue->ds->queues_lock);
+
+	if (queue->tail)
+		dstor_queue_reclaim(queue);
+	dstor_closep(&queue->doorbell);
+	dstor_shared_deinit(&queue->shared, queue->ds);
+	pthread_mutex_destroy(&queue->lock);
+	free(queue->slots);
+	free(queue->name);
+	free(queue);
+}
+
+void dstor_queue_destroy(struct dstor_queue *queue)
+{
+	if (!queue)
+		return;
+
+	struct dstor *ds = queue->ds;
+	struct dstor_timeline *retired = &queue->ring.header->retired;
+	struct dstor_message message = {.type = DSTOR_MESSAGE_CLOSE_QUEUE, .handle = queue->shared.handle};
+
+	message.body.close.tail = queue->tail;
+	/* Should the engine not hear this, ending the connection is the one other way to end the entries. */
+	if (dstor_timeline_value(retired) < queue->tail && dstor_call(ds, &message, -1, NULL, 0) < 0)
+		shutdown(ds->socket, SHUT_RDWR);
+	dstor_timeline_wait(retired, queue->tail, DSTOR_NEVER);
+
+	dstor_queue_free(queue);
+	dstor_resources_sweep(ds);
+}
+
+uint32_t dstor_queue_capacity(const struct dstor_queue *queue)
+{
+	return queue->ring.capacity;
+}
+
+uint32_t dstor_queue_flags(const struct dstor_queue *queue)
+{
+	return queue->flags;
+}
+
+void dstor_queue_submit_locked(struct dstor_queue *queue)
+{
+	struct dstor_ring_header *header = queue->ring.header;
+
+	if (queue->submitted == queue->tail)
+		return;
+
+	for (uint64_t now = dstor_now_ns(); queue->submitted < queue->tail; queue->submitted++)
+		queue->ring.entries[queue->submitted & queue->ring.mask].submitted_ns = now;
+
+	/* The engine stores the flag and then loads submitted, so one of us sees the other. */
+	atomic_store(&header->submitted, queue->submitted);
+	if (atomic_load(&header->doorbell_wanted) && atomic_exchange(&header->doorbell_wanted, 0))
+		eventfd_write(queue->doorbell, 1);
+}
+
+int dstor_submit(struct dstor_queue *queue)
+{
+	DSTOR_LOCKED(&queue->lock);
+
+	if (queue->lost)
+		return dstor_fail_lost();
+	dstor_queue_submit_locked(queue);
+	return 0;
+}

@@ -1,0 +1,72 @@
+/*
+ * Files, buffers, fences and status arrays. Each counts the entries that name it, and one that the program
+ * has released lives on until the last of those has retired.
+ */
+#pragma once
+
+#include "client/connection.h"
+#include "proto/ring.h"
+
+struct dstor_resource {
+	struct dstor *ds;
+	struct dstor_list link;
+	atomic_size_t uses;
+	void (*free)(struct dstor_resource *resource);
+};
+
+struct dstor_file {
+	struct dstor_resource resource;
+	int fd;
+	uint64_t handle;
+	uint64_t size;
+	char path[];
+};
+
+struct dstor_buffer {
+	struct dstor_resource resource;
+	struct dstor_shared shared;
+};
+
+/* A little zeroed shared memory, cut from a slab so that a fence costs no descriptor and no call. */
+struct dstor_cells {
+	struct dstor_slab *slab;
+	uint64_t handle; /* of the slab */
+	uint64_t offset;
+	uint64_t size;
+	void *data;
+};
+
+struct dstor_fence {
+	struct dstor_resource resource;
+	struct dstor_cells cells; /* a struct dstor_timeline */
+};
+
+struct dstor_status {
+	struct dstor_resource resource;
+	struct dstor_cells cells; /* the slots */
+	uint32_t count;
+	_Atomic uint32_t tickets[]; /* the latest of each slot */
+};
+
+/* ---- resource.c ---- */
+
+void dstor_resource_add(struct dstor_resource *resource, struct dstor *ds,
+			void (*free)(struct dstor_resource *));
+void dstor_resource_release(struct dstor_resource *resource);
+
+/* Frees the released resources that are no longer used. True if some remain; a notice will then follow. */
+bool dstor_resources_sweep(struct dstor *ds);
+
+void dstor_resources_free(struct dstor *ds);
+
+/* ---- cells.c ---- */
+
+int dstor_cells_take(struct dstor *ds, uint64_t size, struct dstor_cells *cells);
+void dstor_cells_give_back(struct dstor *ds, const struct dstor_cells *cells);
+void dstor_slabs_free(struct dstor *ds);
+
+/* ---- fence.c, status.c ---- */
+
+void dstor_fences_rouse(struct dstor *ds);
+
+int dstor_status_check_index(const struct dstor_status *status, uint32_t index);

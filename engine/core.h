@@ -1,0 +1,106 @@
+/*
+ * The state that the engine's threads share.
+ *
+ * The control thread (control.c, peer.c) answers messages and destroys things. Workers (worker.c) come to
+ * dispatch.c to hand in finished spans and be dealt new ones; that copies entries out of the rings (intake.c)
+ * and reports their ends there (retire.c). One lock guards all of this. Reading, decoding, unmapping and
+ * waking happen outside it.
+ */
+#pragma once
+
+#include "engine/object.h"
+#include "engine/placement.h"
+#include "engine/scheduler.h"
+#include "engine/staging.h"
+#include "engine/stats.h"
+#include "proto/timeline.h"
+
+/* Workers that sleep on the same doorbells: the ordinary ones, or the one kept for realtime work. */
+struct dstor_crew {
+	int epoll;	   /* the doorbells, the kick and the stop */
+	int kick;	   /* an eventfd, for one worker to wake another */
+	bool kicked;	   /* and nobody has heard it yet */
+	unsigned sleepers; /* that would take work */
+	unsigned idlers;   /* those of them that have no read in flight */
+};
+
+enum dstor_crew_kind {
+	DSTOR_CREW_ORDINARY,
+	DSTOR_CREW_REALTIME,
+	DSTOR_CREW_COUNT,
+};
+
+/* One connection. */
+struct dstor_peer {
+	struct dstor_engine *engine;
+	struct dstor_list link;
+	uint64_t id;
+	pid_t pid;
+	uid_t uid;
+	char *name; /* NULL until it has said hello */
+	int socket;
+	int notice_socket;
+	bool closed;
+	size_t object_count; /* garbage included: the peer outlives its objects */
+	struct dstor_list objects;
+	struct dstor_table table;
+	struct dstor_staging_account staging;
+	struct dstor_counters past; /* of queues that have gone */
+};
+
+struct dstor_engine {
+	pthread_mutex_t lock;
+
+	struct dstor_scheduler scheduler;
+	struct dstor_staging staging;
+	struct dstor_crew crews[DSTOR_CREW_COUNT];
+	struct dstor_list watched_feeds;
+	struct dstor_list stalled_feeds;
+	struct dstor_list changed_feeds; /* with ends that their clients have not been told of */
+	struct dstor_feed **feeds_by_doorbell;
+	size_t doorbell_limit;
+	size_t job_count;
+
+	struct dstor_list peers;
+	struct dstor_list closed_peers; /* waiting for their last requests */
+	struct dstor_list garbage;
+	uint64_t last_id;
+	struct dstor_counters past; /* of peers that have gone */
+	bool closing;		    /* the control thread ends once every peer has */
+	bool stopping;		    /* the workers end */
+	struct dstor_placement placement;
+
+	/* The control thread's alone. */
+	struct dstor_list populating;
+
+	/* Constant while the engine runs. */
+	enum dstor_io_kind io;
+	int uring_error;
+	enum dstor_simd simd;
+	uint64_t started_ns;
+	struct dstor_worker **workers;
+	unsigned worker_count; /* the realtime one, which comes last, included */
+	pthread_t control_thread;
+	bool control_started;
+	int control_epoll;
+	int control_kick;
+	int stop;
+	int drain_pipe[2];
+
+	atomic_int pinning; /* 0 until a worker has tried to register staging, then 1 or -1 */
+};
+
+/* Sleepers to wake once the lock is released, so that they do not wake only to preempt its holder. */
+struct dstor_wakes {
+	struct dstor_timeline *timelines[32];
+	unsigned count;
+	bool kicks[DSTOR_CREW_COUNT];
+};
+
+void dstor_wakes_add(struct dstor_wakes *wakes, struct dstor_timeline *timeline);
+void dstor_wakes_send(struct dstor_wakes *wakes, struct dstor_engine *engine);
+
+/* Accepts NULL. */
+void dstor_object_unref(struct dstor_object *object);
+
+void dstor_counters_add(struct dstor_counters *sum, const struct dstor_counters *part);

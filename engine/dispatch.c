@@ -1,0 +1,306 @@
+#include "engine/dispatch.h"
+
+#include "base/cleanup.h"
+#include "engine/feed.h"
+
+#include <errno.h>
+
+/*
+ * What a worker holds can no longer be overtaken, or shared out. So it holds just enough to keep the device
+ * and itself busy, and the rest waits in the scheduler.
+ */
+enum {
+	PLAIN_BYTES_IN_ALL = 16 << 20,
+	PLAIN_BYTES_MIN = 2 << 20,
+	DECODE_BYTES_BESIDE_IDLERS = 256 << 10,
+	DECODE_BYTES_WHILE_BUSY = 1 << 20,
+	DECODE_BYTES_WHILE_STARVED = 4 << 20,
+
+	/* For one visit, so that the lock is held briefly and the first reads start early. */
+	VISIT_TURNS = 32,
+	VISIT_BYTES = 1 << 20,
+
+	IDLE_TURN_COST = 4096,	    /* of a turn that brings only statuses, signals or bad entries */
+	WATCH_NS = 2 * 1000 * 1000, /* an empty feed is watched no longer than this */
+};
+
+void dstor_hand_init(struct dstor_hand *hand, enum dstor_crew_kind crew, unsigned depth)
+{
+	*hand = (struct dstor_hand){.crew = crew, .depth = depth};
+	dstor_list_init(&hand->finished);
+	dstor_list_init(&hand->dealt);
+}
+
+/* @sign is 1 for a span that is dealt, and -1 for one that is handed in. */
+static void count_held(struct dstor_hand *hand, const struct dstor_span *span, int sign)
+{
+	hand->spans += sign;
+	hand->realtime_spans += sign * span->realtime;
+	hand->decode_spans += sign * span->decodes;
+	hand->ordinary_decode_spans += sign * (span->decodes && !span->realtime);
+	*(span->decodes ? &hand->decode_cost : &hand->plain_cost) += (uint64_t)sign * span->cost;
+}
+
+/* ---- Handing in ---- */
+
+static void count_reads(struct dstor_counters *counters, const struct dstor_span *span)
+{
+	counters->bytes_read += span->bytes_read;
+	counters->retries += span->retries;
+	*(span->direct ? &counters->direct_reads : &counters->cached_reads) += span->reads;
+	counters->in_place_reads += span->in_place ? span->reads : 0;
+	for (int step = 0; step < DSTOR_STEP_COUNT; step++)
+		counters->step_ns[step] += span->report.step_ns[step];
+}
+
+static void return_staging(struct dstor_engine *engine, struct dstor_span *span)
+{
+	dstor_staging_return(&engine->staging, &span->feed->object.peer->staging, &span->lease);
+	span->feed->staging_bytes -= span->lease.size;
+	DSTOR_LIST_FOR_EACH(struct dstor_feed, feed, &engine->stalled_feeds, state_link)
+		dstor_feed_set_state(feed, DSTOR_FEED_SCHEDULED);
+}
+
+static void retry_alone(struct dstor_feed *feed, struct dstor_job *job)
+{
+	if (feed->state >= DSTOR_FEED_CLOSED) {
+		dstor_feed_drop_job(feed, job, feed->state == DSTOR_FEED_CLOSED ? -ECANCELED : -ECONNRESET);
+		return;
+	}
+	job->alone = true;
+	dstor_list_prepend(&feed->waiting, &job->link);
+	if (feed->state <= DSTOR_FEED_WATCHED)
+		dstor_feed_set_state(feed, DSTOR_FEED_SCHEDULED);
+}
+
+static void hand_in(struct dstor_engine *engine, struct dstor_hand *hand, uint64_t now_ns)
+{
+	DSTOR_LIST_FOR_EACH(struct dstor_span, span, &hand->finished, link) {
+		struct dstor_feed *feed = span->feed;
+
+		count_held(hand, span, -1);
+		count_reads(&feed->counters, span);
+		if (span->lease.kind != DSTOR_LEASE_NONE)
+			return_staging(engine, span);
+		for (unsigned i = 0; i < span->job_count; i++) {
+			if (span->read_again)
+				retry_alone(feed, span->jobs[i]);
+			else
+				dstor_feed_end_job(feed, span->jobs[i], now_ns);
+		}
+		dstor_object_unref(&feed->object);
+		free(span);
+	}
+	dstor_list_init(&hand->finished);
+}
+
+/* ---- Noticing new entries ---- */
+
+static void answer_bells(struct dstor_engine *engine, struct dstor_hand *hand)
+{
+	struct dstor_crew *crew = &engine->crews[hand->crew];
+
+	for (unsigned i = 0; i < hand->bell_count; i++) {
+		size_t number = (size_t)hand->bells[i].data.fd;
+		struct dstor_feed *feed =
+			number < engine->doorbell_limit ? engine->feeds_by_doorbell[number] : NULL;
+
+		if (number == (size_t)crew->kick)
+			crew->kicked = false;
+		/* A ring that comes late, for entries that were taken already, has still cleared the flag. */
+		else if (feed && feed->state == DSTOR_FEED_ARMED && !dstor_feed_look(feed))
+			dstor_feed_arm(feed);
+	}
+	hand->bell_count = 0;
+}
+
+static void look_at_watched(struct dstor_engine *engine, uint64_t now_ns, bool arm_all)
+{
+	DSTOR_LIST_FOR_EACH(struct dstor_feed, feed, &engine->watched_feeds, state_link)
+		if (!dstor_feed_look(feed) && (arm_all || now_ns > feed->watched_since_ns + WATCH_NS))
+			dstor_feed_arm(feed);
+}
+
+static void rest_if_empty(struct dstor_feed *feed, uint64_t now_ns)
+{
+	if (feed->state != DSTOR_FEED_SCHEDULED || feed->next_span || !dstor_list_is_empty(&feed->waiting) ||
+	    atomic_load(&feed->ring.header->submitted) != feed->taken)
+		return;
+
+	/* A watcher may be in a long decode, which realtime work does not wait for. */
+	if (dstor_feed_is_realtime(feed)) {
+		dstor_feed_arm(feed);
+	} else {
+		feed->watched_since_ns = now_ns;
+		dstor_feed_set_state(feed, DSTOR_FEED_WATCHED);
+	}
+}
+
+/* ---- Dealing ---- */
+
+static struct dstor_feed *pick(const struct dstor_engine *engine, enum dstor_crew_kind crew)
+{
+	struct dstor_flow *flow = crew == DSTOR_CREW_REALTIME
+					  ? dstor_scheduler_pick_realtime(&engine->scheduler)
+					  : dstor_scheduler_pick(&engine->scheduler);
+
+	return flow ? DSTOR_CONTAINER_OF(flow, struct dstor_feed, flow) : NULL;
+}
+
+static bool has_room(const struct dstor_engine *engine, const struct dstor_hand *hand)
+{
+	uint64_t plain_limit = dstor_max(PLAIN_BYTES_MIN, PLAIN_BYTES_IN_ALL / (engine->worker_count - 1));
+
+	if (hand->spans >= hand->depth || hand->plain_cost >= plain_limit)
+		return false;
+	if (engine->crews[hand->crew].idlers)
+		return hand->decode_cost < DECODE_BYTES_BESIDE_IDLERS;
+	/* However large the streams, one is read while another is decoded. */
+	return hand->decode_spans < 2 ||
+	       hand->decode_cost < (hand->has_ready ? DECODE_BYTES_WHILE_BUSY : DECODE_BYTES_WHILE_STARVED);
+}
+
+/* Realtime work never shares a worker with ordinary decoding, which it would have to wait for. */
+static bool can_hold(const struct dstor_hand *hand, const struct dstor_span *span)
+{
+	return span->realtime ? !hand->ordinary_decode_spans : !(span->decodes && hand->realtime_spans);
+}
+
+static struct dstor_span *next_span(struct dstor_engine *engine, struct dstor_feed *feed, uint64_t now_ns)
+{
+	if (feed->next_span)
+		return feed->next_span;
+	if (dstor_list_is_empty(&feed->waiting))
+		dstor_feed_take_entries(feed, now_ns);
+
+	struct dstor_job *first = DSTOR_LIST_FIRST(&feed->waiting, struct dstor_job, link);
+	struct dstor_peer *peer = feed->object.peer;
+	struct dstor_span_limits limits = {
+		.largest_lease = dstor_staging_largest(&engine->staging, &peer->staging),
+		.worker_scratch = engine->staging.scratch_size,
+	};
+
+	if (!first)
+		return NULL;
+
+	/* Once a piece has failed, the others are not worth reading. */
+	struct dstor_span *span = first->failed ? NULL : dstor_span_new(&feed->waiting, &limits);
+
+	if (!span) {
+		dstor_list_remove(&first->link);
+		dstor_feed_drop_job(feed, first, -ENOMEM);
+		return NULL;
+	}
+	span->feed = feed;
+	span->uid = peer->uid;
+	span->realtime = dstor_feed_is_realtime(feed);
+	return feed->next_span = span;
+}
+
+/* Returns what it charged; 0 if the feed has to wait for staging. */
+static uint64_t deal_span(struct dstor_engine *engine, struct dstor_hand *hand, struct dstor_span *span)
+{
+	struct dstor_feed *feed = span->feed;
+
+	if (span->staging_size && !dstor_staging_lease(&engine->staging, &feed->object.peer->staging,
+						       span->staging_size, span->realtime, &span->lease)) {
+		dstor_feed_set_state(feed, DSTOR_FEED_STALLED);
+		return 0;
+	}
+	feed->next_span = NULL;
+	feed->staging_bytes += span->lease.size;
+	feed->object.references++;
+	dstor_scheduler_charge(&engine->scheduler, &feed->flow, span->cost);
+	count_held(hand, span, 1);
+	dstor_list_append(&hand->dealt, &span->link);
+	return span->cost;
+}
+
+/* False if the worker can take no more for now, whether or not there is more. */
+static bool deal(struct dstor_engine *engine, struct dstor_hand *hand, uint64_t now_ns)
+{
+	uint64_t bytes = 0;
+
+	for (int turn = 0; has_room(engine, hand); turn++) {
+		struct dstor_feed *feed = pick(engine, hand->crew);
+
+		if (!feed || turn == VISIT_TURNS || bytes >= VISIT_BYTES)
+			return true;
+
+		struct dstor_span *span = next_span(engine, feed, now_ns);
+
+		if (span && !can_hold(hand, span))
+			return false;
+		if (span)
+			bytes += deal_span(engine, hand, span);
+		else if (feed->state == DSTOR_FEED_SCHEDULED)
+			dstor_scheduler_charge(&engine->scheduler, &feed->flow, IDLE_TURN_COST);
+		rest_if_empty(feed, now_ns);
+	}
+	return false;
+}
+
+/* ---- Sleeping and waking ---- */
+
+static void set_sleeping(struct dstor_crew *crew, struct dstor_hand *hand, bool sleeper, bool idler)
+{
+	crew->sleepers += sleeper - hand->sleeper;
+	crew->idlers += idler - hand->idler;
+	hand->sleeper = sleeper;
+	hand->idler = idler;
+}
+
+static enum dstor_next choose_next(struct dstor_engine *engine, struct dstor_hand *hand, bool hungry,
+				   uint64_t now_ns)
+{
+	struct dstor_crew *crew = &engine->crews[hand->crew];
+	bool busy = hand->has_ready || !dstor_list_is_empty(&hand->dealt);
+
+	/* While a worker that wants work sleeps, nothing may depend on a busy one looking. */
+	if ((hungry && !busy) || engine->crews[DSTOR_CREW_ORDINARY].sleepers)
+		look_at_watched(engine, now_ns, true);
+
+	hand->crew_has_idlers = crew->idlers > 0;
+	if (busy || (hungry && pick(engine, hand->crew)))
+		return DSTOR_NEXT_WORK;
+	if (engine->stopping && !hand->spans)
+		return DSTOR_NEXT_STOP;
+
+	set_sleeping(crew, hand, hungry, !hand->spans);
+	if (!hand->spans)
+		return DSTOR_NEXT_IDLE;
+	return hungry && !hand->crew_has_idlers ? DSTOR_NEXT_LISTEN : DSTOR_NEXT_WAIT;
+}
+
+static void call_for_help(struct dstor_engine *engine, struct dstor_wakes *wakes)
+{
+	for (int kind = 0; kind < DSTOR_CREW_COUNT; kind++) {
+		struct dstor_crew *crew = &engine->crews[kind];
+
+		if (crew->sleepers && !crew->kicked && pick(engine, kind))
+			crew->kicked = wakes->kicks[kind] = true;
+	}
+}
+
+enum dstor_next dstor_dispatch(struct dstor_engine *engine, struct dstor_hand *hand, uint64_t now_ns)
+{
+	struct dstor_wakes wakes = {0};
+
+	pthread_mutex_lock(&engine->lock);
+	set_sleeping(&engine->crews[hand->crew], hand, false, false);
+	hand_in(engine, hand, now_ns);
+	answer_bells(engine, hand);
+	look_at_watched(engine, now_ns, false);
+
+	bool hungry = deal(engine, hand, now_ns);
+
+	dstor_feeds_publish(engine, &wakes);
+
+	enum dstor_next next = choose_next(engine, hand, hungry, now_ns);
+
+	call_for_help(engine, &wakes);
+	pthread_mutex_unlock(&engine->lock);
+
+	dstor_wakes_send(&wakes, engine);
+	return next;
+}

@@ -1,0 +1,46 @@
+/* Where a worker meets the rest of the engine: under the lock, it hands in what it finished and is dealt
+ * more. */
+#pragma once
+
+#include "engine/core.h"
+#include "engine/io.h"
+
+#include <sys/epoll.h>
+
+enum dstor_next {
+	DSTOR_NEXT_WORK,
+	DSTOR_NEXT_WAIT,   /* for a read */
+	DSTOR_NEXT_LISTEN, /* for a read or a doorbell */
+	DSTOR_NEXT_IDLE,   /* for a doorbell */
+	DSTOR_NEXT_STOP,
+};
+
+/* What one worker holds, and carries to and from the engine. */
+struct dstor_hand {
+	enum dstor_crew_kind crew;
+	unsigned depth; /* of its back end */
+
+	/* From the worker. */
+	struct dstor_list finished;
+	bool has_ready;
+	struct epoll_event bells[32];
+	unsigned bell_count;
+
+	/* To the worker. */
+	struct dstor_list dealt;
+	bool crew_has_idlers; /* so someone else hears the doorbells */
+
+	/* Kept by dispatch. */
+	bool sleeper;
+	bool idler;
+	unsigned spans;
+	unsigned realtime_spans;
+	unsigned decode_spans;
+	unsigned ordinary_decode_spans;
+	uint64_t decode_cost;
+	uint64_t plain_cost;
+};
+
+void dstor_hand_init(struct dstor_hand *hand, enum dstor_crew_kind crew, unsigned depth);
+
+enum dstor_next dstor_dispatch(struct dstor_engine *engine, struct dstor_hand *hand, uint64_t now_ns);

@@ -1,0 +1,54 @@
+/* An I/O back end: one worker's way to read. Only that worker's thread uses it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+enum {
+	DSTOR_IO_DEPTH_MAX = 128
+};
+
+/* It and its vectors stay valid until its result has been collected. */
+struct dstor_io_read {
+	int fd;
+	uint64_t offset;
+	const struct iovec *vectors;
+	unsigned vector_count;
+	int32_t result; /* as of preadv(), but with a negative errno */
+};
+
+enum dstor_io_wait {
+	DSTOR_IO_POLL,
+	DSTOR_IO_WAIT,	 /* until a read ends */
+	DSTOR_IO_LISTEN, /* or until the bell is readable */
+};
+
+struct dstor_io_setup {
+	int bell_fd;
+	int drain_fd; /* held until the last read has landed, even if the process is killed */
+};
+
+struct dstor_io {
+	const struct dstor_io_ops *ops;
+	unsigned depth; /* the most reads that may be started and not yet collected */
+};
+
+struct dstor_io_ops {
+	int (*create)(const struct dstor_io_setup *setup, struct dstor_io **out);
+	void (*destroy)(struct dstor_io *io);
+
+	/* Makes later reads into this memory cheaper, if it can. */
+	bool (*pin)(struct dstor_io *io, void *memory, uint64_t size);
+
+	/* The read may not begin before the next collect. */
+	void (*start)(struct dstor_io *io, struct dstor_io_read *read);
+
+	/* Fills @ended, which has room for the depth, and returns how many; maybe 0. Sets *@bell if that
+	 * rang. */
+	unsigned (*collect)(struct dstor_io *io, enum dstor_io_wait wait, struct dstor_io_read **ended,
+			    bool *bell);
+};
+
+extern const struct dstor_io_ops dstor_io_uring;
+extern const struct dstor_io_ops dstor_io_pread;

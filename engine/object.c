@@ -1,0 +1,133 @@
+#include "engine/object.h"
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "engine/placement.h"
+#include "proto/message.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+enum {
+	ALIGNMENT_ASSUMED = 4096,
+	ALIGNMENT_MAX = 256 * 1024,
+};
+
+static uint32_t direct_alignment(const struct statx *status)
+{
+	uint64_t need = 0;
+
+#ifdef STATX_DIOALIGN
+	/* An address that is aligned less than a block passes here, but some drivers then refuse it. */
+	if (status->stx_mask & STATX_DIOALIGN)
+		need = dstor_max(status->stx_dio_offset_align, status->stx_dio_mem_align);
+#else
+	(void)status;
+#endif
+	return need && need <= ALIGNMENT_MAX && (need & (need - 1)) == 0 ? (uint32_t)need : ALIGNMENT_ASSUMED;
+}
+
+int dstor_source_new(int *fd, const char *name, struct dstor_source **out)
+{
+	unsigned wanted = STATX_TYPE;
+	int flags = fcntl(*fd, F_GETFL);
+	struct statx status;
+
+#ifdef STATX_DIOALIGN
+	wanted |= STATX_DIOALIGN;
+#endif
+	if (flags < 0 || statx(*fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, wanted, &status) < 0)
+		return dstor_fail_errno("cannot examine the file");
+	if ((flags & O_PATH) || (flags & O_ACCMODE) == O_WRONLY)
+		return dstor_fail(EBADF, "the file is not open for reading");
+	if (!S_ISREG(status.stx_mode) && !S_ISBLK(status.stx_mode))
+		return dstor_fail(EINVAL, "neither a regular file nor a block device");
+
+	dev_t device = S_ISBLK(status.stx_mode) ? makedev(status.stx_rdev_major, status.stx_rdev_minor)
+						: makedev(status.stx_dev_major, status.stx_dev_minor);
+	DSTOR_CLEANUP(dstor_freep) char *own_name = strdup(name);
+	struct dstor_source *source = own_name ? malloc(sizeof(*source)) : NULL;
+
+	if (!source)
+		return dstor_fail(ENOMEM, "out of memory");
+	*source = (struct dstor_source){
+		.object.kind = DSTOR_OBJECT_SOURCE,
+		.fd = dstor_take_fd(fd),
+		.direct = flags & O_DIRECT,
+		.alignment = flags & O_DIRECT ? direct_alignment(&status) : 1,
+		.numa_node = dstor_device_node("/sys", device),
+		.name = DSTOR_TAKE(own_name),
+	};
+	*out = source;
+	return 0;
+}
+
+void dstor_source_free(struct dstor_source *source)
+{
+	close(source->fd);
+	free(source->name);
+	free(source);
+}
+
+int dstor_region_new(int fd, uint64_t size, struct dstor_region **out)
+{
+	DSTOR_CLEANUP(dstor_freep) struct dstor_region *region = calloc(1, sizeof(*region));
+	bool allocated = false;
+
+	if (!region)
+		return dstor_fail(ENOMEM, "out of memory");
+
+	int r = dstor_memory_adopt(&region->memory, fd, size, &allocated);
+
+	if (r < 0)
+		return r;
+	region->object.kind = DSTOR_OBJECT_REGION;
+	/* Populating pages that do not exist yet would charge them to us. */
+	region->populated = allocated ? 0 : size;
+	*out = DSTOR_TAKE(region);
+	return 0;
+}
+
+void dstor_region_free(struct dstor_region *region)
+{
+	dstor_memory_unmap(&region->memory);
+	free(region);
+}
+
+int dstor_table_insert(struct dstor_table *table, struct dstor_object *object)
+{
+	uint32_t index = dstor_handle_index(object->handle);
+
+	if (index >= DSTOR_HANDLES_MAX || dstor_handle_generation(object->handle) == 0)
+		return dstor_fail(EINVAL, "%#" PRIx64 " is no handle", object->handle);
+
+	if (index >= table->size) {
+		uint32_t size = (uint32_t)dstor_min(2 * index + 16, DSTOR_HANDLES_MAX);
+		struct dstor_object **objects = reallocarray(table->objects, size, sizeof(*objects));
+
+		if (!objects)
+			return dstor_fail(ENOMEM, "out of memory");
+		memset(objects + table->size, 0, (size - table->size) * sizeof(*objects));
+		*table = (struct dstor_table){objects, size};
+	}
+	if (table->objects[index])
+		return dstor_fail(EEXIST, "the index of handle %#" PRIx64 " is in use", object->handle);
+	table->objects[index] = object;
+	return 0;
+}
+
+void dstor_table_remove(struct dstor_table *table, const struct dstor_object *object)
+{
+	table->objects[dstor_handle_index(object->handle)] = NULL;
+}
+
+struct dstor_object *dstor_table_lookup(const struct dstor_table *table, uint64_t handle)
+{
+	uint32_t index = dstor_handle_index(handle);
+	struct dstor_object *object = index < table->size ? table->objects[index] : NULL;
+
+	return object && object->handle == handle ? object : NULL;
+}

@@ -1,0 +1,341 @@
+#include "engine/peer.h"
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "engine/feed.h"
+#include "engine/worker.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/socket.h>
+
+/* Between two steps, other clients' messages get their turn. */
+#define POPULATE_STEP (8 * DSTOR_MIB)
+
+enum {
+	REPLY_NOW,
+	REPLY_NOT_NOW
+};
+
+/* One message and its reply. */
+struct call {
+	struct dstor_message message;
+	struct dstor_fds fds;
+	struct dstor_message reply;
+	struct dstor_fds reply_fds;
+};
+
+int dstor_peer_new(struct dstor_engine *engine, int socket, struct dstor_peer **out)
+{
+	DSTOR_CLEANUP(dstor_closep) int own_socket = socket;
+	struct ucred identity;
+
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &identity, &(socklen_t){sizeof(identity)}) < 0)
+		return dstor_fail_errno("cannot identify the client");
+
+	struct dstor_peer *peer = calloc(1, sizeof(*peer));
+
+	if (!peer)
+		return dstor_fail(ENOMEM, "out of memory");
+	peer->engine = engine;
+	peer->pid = identity.pid;
+	peer->uid = identity.uid;
+	peer->socket = dstor_take_fd(&own_socket);
+	peer->notice_socket = -1;
+	dstor_list_init(&peer->objects);
+	*out = peer;
+	return 0;
+}
+
+void dstor_peer_free(struct dstor_peer *peer)
+{
+	if (peer->notice_socket >= 0)
+		send(peer->notice_socket, &(char){DSTOR_NOTICE_FINISHED}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	dstor_closep(&peer->notice_socket);
+	close(peer->socket);
+	free(peer->table.objects);
+	free(peer->name);
+	free(peer);
+}
+
+void dstor_object_free(struct dstor_object *object)
+{
+	if (object->kind == DSTOR_OBJECT_SOURCE)
+		dstor_source_free((struct dstor_source *)object);
+	else if (object->kind == DSTOR_OBJECT_REGION)
+		dstor_region_free((struct dstor_region *)object);
+	else
+		dstor_feed_free((struct dstor_feed *)object);
+}
+
+static void release_locked(struct dstor_peer *peer, struct dstor_object *object)
+{
+	if (object->kind == DSTOR_OBJECT_FEED)
+		dstor_feed_abandon((struct dstor_feed *)object);
+	dstor_table_remove(&peer->table, object);
+	dstor_object_unref(object);
+}
+
+void dstor_peer_close(struct dstor_peer *peer)
+{
+	if (peer->closed)
+		return;
+	epoll_ctl(peer->engine->control_epoll, EPOLL_CTL_DEL, peer->socket, NULL);
+	shutdown(peer->socket, SHUT_RDWR);
+
+	DSTOR_LOCKED(&peer->engine->lock);
+
+	peer->closed = true;
+	dstor_list_move(&peer->engine->closed_peers, &peer->link);
+	for (uint32_t i = 0; i < peer->table.size; i++)
+		if (peer->table.objects[i])
+			release_locked(peer, peer->table.objects[i]);
+}
+
+/* Owns @object, even on failure. */
+static int add_object(struct dstor_peer *peer, struct dstor_object *object, uint64_t handle)
+{
+	DSTOR_LOCKED(&peer->engine->lock);
+
+	object->handle = handle;
+	object->peer = peer;
+	object->references = 1;
+	dstor_list_append(&peer->objects, &object->link);
+	peer->object_count++;
+
+	int r = object->kind == DSTOR_OBJECT_FEED ? dstor_feed_attach((struct dstor_feed *)object) : 0;
+
+	if (r == 0)
+		r = dstor_table_insert(&peer->table, object);
+	if (r < 0) {
+		if (object->kind == DSTOR_OBJECT_FEED)
+			dstor_feed_abandon((struct dstor_feed *)object);
+		dstor_object_unref(object);
+	}
+	return r;
+}
+
+static int lend_fd(struct call *call, int fd)
+{
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	if (copy < 0)
+		return dstor_fail_errno("cannot pass a descriptor");
+	call->reply_fds.fd[call->reply_fds.count++] = copy;
+	return 0;
+}
+
+static int on_hello(struct dstor_peer *peer, struct call *call)
+{
+	const struct dstor_message *message = &call->message;
+	unsigned oldest = message->body.hello.oldest_version;
+	unsigned newest = message->body.hello.newest_version;
+	uint64_t staging = message->body.hello.staging_bytes;
+	int notices[2];
+
+	if (message->body.hello.magic != DSTOR_PROTOCOL_MAGIC)
+		return dstor_fail(EPROTO, "this is not the dstor protocol");
+
+	call->reply.body.hello.magic = DSTOR_PROTOCOL_MAGIC;
+	call->reply.body.hello.oldest_version = DSTOR_PROTOCOL_OLDEST;
+	call->reply.body.hello.newest_version = DSTOR_PROTOCOL_NEWEST;
+	if (oldest > DSTOR_PROTOCOL_NEWEST || newest < DSTOR_PROTOCOL_OLDEST)
+		return dstor_fail(EPROTONOSUPPORT,
+				  "the client speaks protocol %u to %u, and dstord " DSTOR_VERSION
+				  " %d to %d",
+				  oldest, newest, DSTOR_PROTOCOL_OLDEST, DSTOR_PROTOCOL_NEWEST);
+
+	DSTOR_CLEANUP(dstor_freep) char *name = strdup(message->text);
+
+	if (!name)
+		return dstor_fail(ENOMEM, "out of memory");
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, notices) < 0)
+		return dstor_fail_errno("cannot create the notice socket");
+
+	DSTOR_CLEANUP(dstor_closep) int own_end = notices[0];
+
+	call->reply_fds.fd[call->reply_fds.count++] = notices[1];
+	/* We never read it, so descriptors sent to it would wait there. */
+	shutdown(own_end, SHUT_RD);
+
+	int r = lend_fd(call, peer->engine->drain_pipe[0]);
+
+	if (r < 0)
+		return r;
+
+	DSTOR_LOCKED(&peer->engine->lock);
+
+	peer->name = DSTOR_TAKE(name);
+	peer->notice_socket = dstor_take_fd(&own_end);
+	peer->staging.limit = staging ? dstor_max(staging, DSTOR_STAGING_MIN) : DSTOR_STAGING_DEFAULT;
+	return REPLY_NOW;
+}
+
+static void place_near(struct dstor_engine *engine, int node)
+{
+	pthread_mutex_lock(&engine->lock);
+	bool moves = dstor_placement_note(&engine->placement, node);
+	pthread_mutex_unlock(&engine->lock);
+
+	if (!moves)
+		return;
+	dstor_placement_move_memory(&engine->placement, engine->staging.memory, engine->staging.size);
+	for (unsigned i = 0; i < engine->worker_count; i++)
+		dstor_placement_move_worker(&engine->placement, dstor_worker_thread(engine->workers[i]), i);
+}
+
+static int on_add_file(struct dstor_peer *peer, struct call *call)
+{
+	struct dstor_source *source = NULL;
+	int r = dstor_source_new(&call->fds.fd[0], call->message.text, &source);
+
+	if (r < 0)
+		return r;
+	place_near(peer->engine, source->numa_node);
+	return add_object(peer, &source->object, call->message.handle);
+}
+
+static int on_add_memory(struct dstor_peer *peer, struct call *call)
+{
+	struct dstor_region *region = NULL;
+	int r = dstor_region_new(call->fds.fd[0], call->message.body.memory.size, &region);
+
+	if (r == 0)
+		r = add_object(peer, &region->object, call->message.handle);
+	if (r < 0)
+		return r;
+
+	DSTOR_LOCKED(&peer->engine->lock);
+
+	region->object.references++;
+	dstor_list_append(&peer->engine->populating, &region->populating_link);
+	return REPLY_NOT_NOW;
+}
+
+static int on_add_queue(struct dstor_peer *peer, struct call *call)
+{
+	struct dstor_feed *feed = NULL;
+	int r = dstor_feed_new(&call->message, call->fds.fd[0], &feed);
+
+	if (r < 0)
+		return r;
+	r = lend_fd(call, feed->doorbell);
+	if (r < 0) {
+		dstor_feed_free(feed);
+		return r;
+	}
+	return add_object(peer, &feed->object, call->message.handle);
+}
+
+static int on_close_queue(struct dstor_peer *peer, struct call *call)
+{
+	struct dstor_feed *feed = dstor_table_find(&peer->table, call->message.handle, DSTOR_OBJECT_FEED);
+	struct dstor_wakes wakes = {0};
+
+	if (!feed)
+		return dstor_fail(EBADF, "%#" PRIx64 " is no queue's handle", call->message.handle);
+
+	pthread_mutex_lock(&peer->engine->lock);
+	int r = dstor_feed_close(feed, call->message.body.close.tail);
+	dstor_feeds_publish(peer->engine, &wakes);
+	pthread_mutex_unlock(&peer->engine->lock);
+
+	dstor_wakes_send(&wakes, peer->engine);
+	return r;
+}
+
+static int on_release(struct dstor_peer *peer, struct call *call)
+{
+	struct dstor_object *object = dstor_table_lookup(&peer->table, call->message.handle);
+
+	if (!object)
+		return dstor_fail(EPROTO, "%#" PRIx64 " is no handle", call->message.handle);
+
+	DSTOR_LOCKED(&peer->engine->lock);
+
+	release_locked(peer, object);
+	return REPLY_NOT_NOW;
+}
+
+static const struct {
+	int (*answer)(struct dstor_peer *peer, struct call *call);
+	size_t fds;
+	size_t body_size;
+} handlers[] = {
+	/* A newer client's hello may say more, and must still learn our versions. */
+	[DSTOR_MESSAGE_HELLO] = {on_hello, 0, sizeof((struct dstor_message){0}.body)},
+	[DSTOR_MESSAGE_ADD_FILE] = {on_add_file, 1, 0},
+	[DSTOR_MESSAGE_ADD_MEMORY] = {on_add_memory, 1, sizeof((struct dstor_message){0}.body.memory)},
+	[DSTOR_MESSAGE_ADD_QUEUE] = {on_add_queue, 1, sizeof((struct dstor_message){0}.body.queue)},
+	[DSTOR_MESSAGE_CLOSE_QUEUE] = {on_close_queue, 0, sizeof((struct dstor_message){0}.body.close)},
+	[DSTOR_MESSAGE_RELEASE] = {on_release, 0, 0},
+};
+
+static int answer(struct dstor_peer *peer, struct call *call)
+{
+	const struct dstor_message *message = &call->message;
+	uint32_t type = message->type;
+
+	if (type >= DSTOR_COUNT_OF(handlers) || !handlers[type].answer)
+		return dstor_fail(EPROTO, "unknown message type %u", type);
+	if ((type == DSTOR_MESSAGE_HELLO) != !peer->name)
+		return dstor_fail(EPROTO, "a connection opens with one hello");
+	if (call->fds.count != handlers[type].fds)
+		return dstor_fail(EPROTO, "message type %u takes %zu descriptors", type, handlers[type].fds);
+	for (size_t i = handlers[type].body_size; i < sizeof(message->body); i++)
+		if (message->body.bytes[i])
+			return dstor_fail(EPROTO, "a reserved byte of message type %u is not zero", type);
+	return handlers[type].answer(peer, call);
+}
+
+/* A client has one call open at a time, so a reply that does not fit its socket is the client's fault. */
+static void send_reply(struct dstor_peer *peer, struct call *call, int result)
+{
+	call->reply.type = DSTOR_MESSAGE_REPLY;
+	call->reply.result = result;
+	if (result < 0) {
+		snprintf(call->reply.text, sizeof(call->reply.text), "%s", dstor_error_text());
+		dstor_fds_close(&call->reply_fds);
+	}
+	if (dstor_message_send(peer->socket, &call->reply, &call->reply_fds, MSG_DONTWAIT) < 0 ||
+	    result == -EPROTO)
+		dstor_peer_close(peer);
+}
+
+void dstor_peer_receive(struct dstor_peer *peer)
+{
+	struct call call = {0};
+	int r = dstor_message_receive(peer->socket, &call.message, &call.fds, MSG_DONTWAIT);
+
+	if (r == 0)
+		r = answer(peer, &call);
+	else if (r == -EAGAIN)
+		r = REPLY_NOT_NOW;
+	else if (r != -EMFILE)
+		r = -EPROTO;
+
+	if (r != REPLY_NOT_NOW)
+		send_reply(peer, &call, r);
+	dstor_fds_close(&call.fds);
+	dstor_fds_close(&call.reply_fds);
+}
+
+void dstor_peer_populate(struct dstor_region *region)
+{
+	struct dstor_peer *peer = region->object.peer;
+	uint64_t step = dstor_min(POPULATE_STEP, region->memory.size - region->populated);
+
+	if (step)
+		dstor_memory_populate(&region->memory, region->populated, step);
+	region->populated += step;
+	if (region->populated < region->memory.size && !peer->closed)
+		return;
+
+	dstor_list_remove(&region->populating_link);
+	send_reply(peer, &(struct call){0}, 0);
+
+	DSTOR_LOCKED(&peer->engine->lock);
+
+	dstor_object_unref(&region->object);
+}

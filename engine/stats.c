@@ -1,0 +1,169 @@
+#include "engine/stats.h"
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "engine/feed.h"
+
+#include <string.h>
+
+DSTOR_DEFINE_CLEANUP(struct dstor_engine_stats *, dstor_engine_stats_free)
+
+void dstor_counters_add(struct dstor_counters *sum, const struct dstor_counters *part)
+{
+	sum->requests += part->requests;
+	sum->failures += part->failures;
+	sum->cancelled += part->cancelled;
+	sum->bytes_read += part->bytes_read;
+	sum->bytes_written += part->bytes_written;
+	sum->direct_reads += part->direct_reads;
+	sum->cached_reads += part->cached_reads;
+	sum->in_place_reads += part->in_place_reads;
+	sum->retries += part->retries;
+	for (int step = 0; step < DSTOR_STEP_COUNT; step++)
+		sum->step_ns[step] += part->step_ns[step];
+	dstor_histogram_add(&sum->latency_ns, &part->latency_ns);
+}
+
+static uint64_t depth_of(const struct dstor_feed *feed)
+{
+	uint64_t submitted = atomic_load(&feed->ring.header->submitted);
+
+	return (dstor_feed_can_reach(feed, submitted) ? submitted : feed->taken) - feed->retired;
+}
+
+static void add_feed(struct dstor_usage *usage, const struct dstor_feed *feed)
+{
+	dstor_counters_add(&usage->counters, &feed->counters);
+	usage->depth += depth_of(feed);
+	usage->staging_bytes += feed->staging_bytes;
+}
+
+/* Garbage keeps its counters until the control thread adds them to its peer's. */
+static void add_peer(struct dstor_usage *usage, const struct dstor_peer *peer)
+{
+	dstor_counters_add(&usage->counters, &peer->past);
+	DSTOR_LIST_FOR_EACH(struct dstor_object, object, &peer->objects, link)
+		if (object->kind == DSTOR_OBJECT_FEED)
+			add_feed(usage, (struct dstor_feed *)object);
+	DSTOR_LIST_FOR_EACH(struct dstor_object, object, &peer->engine->garbage, link)
+		if (object->kind == DSTOR_OBJECT_FEED && object->peer == peer)
+			add_feed(usage, (struct dstor_feed *)object);
+}
+
+static bool describe_object(struct dstor_client_stats *client, const struct dstor_object *object)
+{
+	if (object->kind == DSTOR_OBJECT_REGION) {
+		client->mapped_bytes += ((const struct dstor_region *)object)->memory.size;
+		return true;
+	}
+	if (object->kind == DSTOR_OBJECT_SOURCE) {
+		const struct dstor_source *source = (const struct dstor_source *)object;
+		struct dstor_file_stats *file = &client->files[client->file_count++];
+
+		*file = (struct dstor_file_stats){strdup(source->name), source->direct, source->alignment,
+						  source->numa_node};
+		return file->name;
+	}
+
+	const struct dstor_feed *feed = (const struct dstor_feed *)object;
+	struct dstor_queue_stats *queue = &client->queues[client->queue_count++];
+
+	client->mapped_bytes += feed->memory.size;
+	queue->id = feed->id;
+	queue->name = strdup(feed->name);
+	queue->priority = (int32_t)feed->flow.level + DSTOR_RING_PRIORITY_LOW;
+	queue->capacity = feed->ring.capacity;
+	add_feed(&queue->usage, feed);
+	return queue->name;
+}
+
+static bool describe_peer(struct dstor_client_stats *client, const struct dstor_peer *peer)
+{
+	size_t counts[DSTOR_OBJECT_FEED + 1] = {0};
+
+	DSTOR_LIST_FOR_EACH(struct dstor_object, object, &peer->objects, link)
+		counts[object->kind]++;
+
+	client->id = peer->id;
+	client->pid = peer->pid;
+	client->uid = peer->uid;
+	client->name = strdup(peer->name);
+	client->staging_limit = peer->staging.limit;
+	client->queues = calloc(dstor_max(1, counts[DSTOR_OBJECT_FEED]), sizeof(*client->queues));
+	client->files = calloc(dstor_max(1, counts[DSTOR_OBJECT_SOURCE]), sizeof(*client->files));
+	if (!client->name || !client->queues || !client->files)
+		return false;
+
+	add_peer(&client->usage, peer);
+	DSTOR_LIST_FOR_EACH(struct dstor_object, object, &peer->objects, link)
+		if (!describe_object(client, object))
+			return false;
+	return true;
+}
+
+static bool is_visible(const struct dstor_peer *peer, uid_t viewer)
+{
+	return peer->name && (viewer == 0 || viewer == peer->uid);
+}
+
+static bool describe_engine(struct dstor_engine_stats *stats, struct dstor_engine *engine, uid_t viewer)
+{
+	DSTOR_LOCKED(&engine->lock);
+	size_t visible = 0;
+
+	stats->io = engine->io;
+	stats->uring_error = engine->uring_error;
+	stats->staging_registered = atomic_load(&engine->pinning) > 0;
+	stats->simd = engine->simd;
+	stats->workers = engine->worker_count - 1;
+	stats->numa_node = engine->placement.node;
+	stats->uptime_ns = dstor_now_ns() - engine->started_ns;
+	stats->staging_size = engine->staging.size;
+	stats->staging_peak = engine->staging.peak;
+	stats->oversize_streams = engine->staging.oversize_streams;
+	stats->usage.counters = engine->past;
+
+	DSTOR_LIST_FOR_EACH(struct dstor_peer, peer, &engine->closed_peers, link)
+		add_peer(&stats->usage, peer);
+	DSTOR_LIST_FOR_EACH(struct dstor_peer, peer, &engine->peers, link) {
+		add_peer(&stats->usage, peer);
+		visible += is_visible(peer, viewer);
+	}
+
+	stats->clients = calloc(dstor_max(1, visible), sizeof(*stats->clients));
+	if (!stats->clients)
+		return false;
+	DSTOR_LIST_FOR_EACH(struct dstor_peer, peer, &engine->peers, link)
+		if (is_visible(peer, viewer) && !describe_peer(&stats->clients[stats->client_count++], peer))
+			return false;
+	return true;
+}
+
+int dstor_engine_stats_new(struct dstor_engine *engine, uid_t viewer, struct dstor_engine_stats **out)
+{
+	DSTOR_CLEANUP(dstor_engine_stats_freep) struct dstor_engine_stats *stats = calloc(1, sizeof(*stats));
+
+	if (!stats || !describe_engine(stats, engine, viewer))
+		return dstor_fail(ENOMEM, "out of memory");
+	*out = DSTOR_TAKE(stats);
+	return 0;
+}
+
+void dstor_engine_stats_free(struct dstor_engine_stats *stats)
+{
+	if (!stats)
+		return;
+	for (size_t i = 0; i < stats->client_count; i++) {
+		struct dstor_client_stats *client = &stats->clients[i];
+
+		for (size_t j = 0; j < client->queue_count; j++)
+			free(client->queues[j].name);
+		for (size_t j = 0; j < client->file_count; j++)
+			free(client->files[j].name);
+		free(client->queues);
+		free(client->files);
+		free(client->name);
+	}
+	free(stats->clients);
+	free(stats);
+}

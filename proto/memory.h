@@ -1,0 +1,25 @@
+/* Shared memory: the client makes it, and the engine maps it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct dstor_memory {
+	uint8_t *data; /* NULL before it is mapped */
+	uint64_t size; /* may be 0; at least a page is mapped */
+};
+
+/* Makes a sealed memfd with all of its pages, at the caller's expense, and maps it. Returns the descriptor.
+ */
+int dstor_memory_create(struct dstor_memory *memory, const char *name, uint64_t size);
+
+/*
+ * Maps a descriptor from a client, if no later act of that client can make an access fault. @allocated says
+ * whether its pages exist already.
+ */
+int dstor_memory_adopt(struct dstor_memory *memory, int fd, uint64_t size, bool *allocated);
+
+/* Fills the page tables for a range, so that no request has to. */
+void dstor_memory_populate(const struct dstor_memory *memory, uint64_t offset, uint64_t size);
+
+void dstor_memory_unmap(struct dstor_memory *memory);

@@ -1,0 +1,150 @@
+/*
+ * A queue's shared memory: a header, entries, their outcomes and, if asked for, completions.
+ * docs/protocol.md specifies it.
+ *
+ * An entry's position counts from 0 and never wraps; its slot is the position modulo the number of slots.
+ * It is submitted by the client, ends in any order, and retires in queue order. Only then is its slot free.
+ */
+#pragma once
+
+#include "proto/timeline.h"
+
+enum {
+	DSTOR_RING_CAPACITY_MAX = 1 << 20,
+	DSTOR_RING_HEADER_SIZE = 4096,
+	DSTOR_RING_COMPLETIONS = 1, /* a flag of the queue */
+};
+
+enum {
+	DSTOR_RING_PRIORITY_LOW = -1,
+	DSTOR_RING_PRIORITY_REALTIME = 2,
+};
+
+struct dstor_ring_header {
+	/* Raised by the client once the entries below it are written. */
+	_Alignas(64) _Atomic uint64_t submitted;
+
+	/* Set by an engine that has stopped watching @submitted. The client clears it and rings. */
+	_Alignas(64) _Atomic uint32_t doorbell_wanted;
+	/* Set by the client. The engine clears it and sends a notice when it next retires something. */
+	_Atomic uint32_t notice_wanted;
+
+	_Alignas(64) struct dstor_timeline retired;
+	/* Raised before anything tells of an end: @retired gets here without waiting for more work. */
+	_Atomic uint64_t retiring;
+	/* Outcomes that are failures, counted after they are stamped. */
+	_Atomic uint64_t failures;
+
+	_Alignas(64) struct dstor_timeline completed;
+};
+
+enum dstor_ring_op {
+	DSTOR_OP_READ_FILE = 1,
+	DSTOR_OP_READ_MEMORY,
+	DSTOR_OP_STATUS, /* dest is a status slot, and value its ticket */
+	DSTOR_OP_SIGNAL, /* dest is a struct dstor_timeline */
+};
+
+enum {
+	DSTOR_ENTRY_SOURCE_CRC32 = 1,
+	DSTOR_ENTRY_OUTPUT_CRC32 = 2,
+};
+
+struct dstor_ring_entry {
+	uint32_t op;
+	uint32_t flags;
+	uint64_t source; /* a handle */
+	uint64_t source_offset;
+	uint64_t dest; /* a handle */
+	uint64_t dest_offset;
+	uint32_t source_size;
+	uint32_t intermediate_size;
+	uint32_t output_size; /* 0 if it is dest_size */
+	uint32_t output_offset;
+	uint32_t dest_size;
+	uint32_t crc32;
+	uint8_t stages[8];
+	uint64_t tag;
+	uint64_t user_data;
+	uint64_t value;
+	uint64_t submitted_ns; /* on CLOCK_MONOTONIC, for the statistics */
+	uint64_t reserved[3];
+};
+
+/* How an entry ended. */
+struct dstor_verdict {
+	int32_t result;
+	uint16_t step;	 /* of a failure: enum dstor_step, */
+	uint16_t flaw;	 /* enum dstor_flaw, */
+	uint32_t detail; /* and the flaw's number */
+};
+
+struct dstor_ring_outcome {
+	_Atomic uint32_t
+		stamp; /* dstor_ring_stamp() of the entry, stored with release order after the verdict */
+	struct dstor_verdict verdict;
+};
+
+struct dstor_ring_completion {
+	uint64_t tag;
+	uint64_t user_data;
+	uint64_t position;
+	int32_t result;
+	uint32_t reserved;
+};
+
+_Static_assert(sizeof(struct dstor_ring_header) == 256, "wire format");
+_Static_assert(sizeof(struct dstor_ring_entry) == 128, "wire format");
+_Static_assert(sizeof(struct dstor_ring_outcome) == 16, "wire format");
+_Static_assert(sizeof(struct dstor_ring_completion) == 32, "wire format");
+
+/* One side's private view. Nothing in it is ever read from shared memory. */
+struct dstor_ring {
+	struct dstor_ring_header *header;
+	struct dstor_ring_entry *entries;
+	struct dstor_ring_outcome *outcomes;
+	struct dstor_ring_completion *completions; /* or NULL */
+	uint32_t capacity;
+	uint32_t mask; /* the number of slots, less one */
+};
+
+uint64_t dstor_ring_size(uint32_t capacity, uint32_t flags);
+void dstor_ring_init(struct dstor_ring *ring, void *memory, uint32_t capacity, uint32_t flags);
+
+static inline struct dstor_ring_entry dstor_ring_copy_entry(const struct dstor_ring *ring, uint64_t position)
+{
+	struct dstor_ring_entry entry = ring->entries[position & ring->mask];
+
+	/* Without this the compiler may read a field from the ring again, after the copy was judged. */
+	__asm__ volatile("" : "+m"(entry) : : "memory");
+	return entry;
+}
+
+static inline uint32_t dstor_ring_stamp(uint64_t position)
+{
+	return (uint32_t)position + 1;
+}
+
+static inline bool dstor_ring_has_ended(const struct dstor_ring *ring, uint64_t position)
+{
+	return atomic_load_explicit(&ring->outcomes[position & ring->mask].stamp, memory_order_acquire) ==
+	       dstor_ring_stamp(position);
+}
+
+/* Stamps the outcome, and counts it if it is a failure. */
+void dstor_ring_record(struct dstor_ring *ring, uint64_t position, struct dstor_verdict verdict);
+
+/* Writes completion number @index. Raising header->completed publishes it. */
+void dstor_ring_complete(struct dstor_ring *ring, uint64_t index, struct dstor_ring_completion completion);
+
+bool dstor_result_is_failure(int32_t result);
+
+/* What a status says of @earlier results followed by @next. */
+int32_t dstor_result_fold(int32_t earlier, int32_t next);
+
+/*
+ * A status slot holds a ticket in its high half and a result in its low half. Each enqueueing takes the next
+ * ticket, so that an earlier one that fires late cannot pass for the latest.
+ */
+void dstor_status_slot_fire(_Atomic uint64_t *slot, uint32_t ticket, int32_t result);
+int32_t dstor_status_slot_read(const _Atomic uint64_t *slot, uint32_t ticket);
