@@ -1,0 +1,28 @@
+/* Assets and streams whose records make sense. A valid CRC does not say so: anybody can compute one. */
+#pragma once
+
+#include "archive/index.h"
+
+#include <dstor/archive.h>
+
+struct dstor_archive {
+	struct dstor_index index;
+	struct dstor_file *file; /* NULL without a connection */
+};
+
+struct dstor_entry {
+	uint32_t index;
+	const char *name;
+	struct dstor_pack_asset record;
+};
+
+int dstor_entry_at(struct dstor_archive *archive, uint32_t index, struct dstor_entry *out);
+int dstor_entry_find(struct dstor_archive *archive, const char *name, struct dstor_entry *out);
+
+/* As dstor_archive_stream(). The streams that this accepts follow each other without gap or overlap. */
+int dstor_entry_stream(struct dstor_archive *archive, const struct dstor_entry *entry, uint32_t stream,
+		       struct dstor_request *out);
+
+/* The stream that holds byte @position, which lies within the asset. */
+int dstor_entry_locate(struct dstor_archive *archive, const struct dstor_entry *entry, uint64_t position,
+		       uint32_t *stream);
