@@ -1,0 +1,93 @@
+#include "base/cli.h"
+#include "base/util.h"
+#include "encode/output.h"
+#include "pack/commands.h"
+
+#include <signal.h>
+#include <string.h>
+
+const char pack_help[] = "Usage: dspack create [OPTION...] OUT.dspk INPUT...\n"
+			 "       dspack list [--json] A.dspk\n"
+			 "       dspack verify [--host HOST] A.dspk\n"
+			 "       dspack extract [--host HOST] A.dspk -o DIR\n"
+			 "\n"
+			 "Writes and reads dstor archives. An INPUT file is named as its base name, and a\n"
+			 "folder's files by their path below it.\n"
+			 "\n"
+			 "create:\n"
+			 "  --codec CODEC       auto, none, zlib, zstd or lz4; auto, the default, keeps the\n"
+			 "                      smallest for each stream\n"
+			 "  --level N           effort of a named codec: 1 to 12 for zlib (6) and lz4 (6),\n"
+			 "                      1 to 22 for zstd (9)\n"
+			 "  --stream-size SIZE  how files are cut: 16 bytes to 32MiB (256KiB)\n"
+			 "  --order FILE        asset names, one a line, to store first and in that order\n"
+			 "  --threads N         1 to 256 (one for each usable CPU)\n"
+			 "list:\n"
+			 "  --json              every asset and stream as JSON\n"
+			 "verify and extract:\n"
+			 "  --host HOST         auto (the default), daemon or embedded\n"
+			 "  -o, --output DIR    the folder to extract into\n"
+			 "\n"
+			 "  -h, --help          show this text\n"
+			 "  --version           show the version\n";
+
+const char *pack_archive_argument(int argc, char **argv)
+{
+	if (optind == argc)
+		dstor_cli_usage_error("%s needs an archive", argv[0]);
+	if (optind + 1 < argc)
+		dstor_cli_usage_error("%s takes one archive, but '%s' is a second", argv[0],
+				      argv[optind + 1]);
+	return argv[optind];
+}
+
+static void end_by_signal(int number)
+{
+	dstor_output_abandon();
+	raise(number);
+}
+
+/* Every other thread blocks signals, so the handler runs on this one, which owns the output. */
+static void handle_signals(void)
+{
+	static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM, SIGXCPU};
+	const struct sigaction action = {.sa_handler = end_by_signal, .sa_flags = (int)SA_RESETHAND};
+
+	for (size_t i = 0; i < DSTOR_COUNT_OF(fatal); i++) {
+		struct sigaction inherited;
+
+		if (sigaction(fatal[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+			sigaction(fatal[i], &action, NULL);
+	}
+	/* A limit on file size is then an error like a full disk. */
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = {DSTOR_CLI_OPTIONS_END};
+	static const struct {
+		const char *name;
+		int (*run)(int argc, char **argv);
+	} commands[] = {
+		{"create", pack_create},
+		{"list", pack_list},
+		{"verify", pack_verify},
+		{"extract", pack_extract},
+	};
+
+	dstor_cli_init("dspack");
+	handle_signals();
+	dstor_cli_option(argc, argv, "+", options, pack_help);
+	if (optind == argc)
+		dstor_cli_usage_error("name a command: create, list, verify or extract");
+
+	int first = optind;
+
+	optind = 0;
+	for (size_t i = 0; i < DSTOR_COUNT_OF(commands); i++)
+		if (strcmp(argv[first], commands[i].name) == 0)
+			return commands[i].run(argc - first, argv + first);
+	dstor_cli_usage_error("'%s' is not one of the commands create, list, verify and extract",
+			      argv[first]);
+}

@@ -1,0 +1,24 @@
+/* Loads every asset of an archive through libdstor, in order and in bounded memory. */
+#pragma once
+
+#include <dstor/archive.h>
+
+/*
+ * What becomes of the assets. Each call may be NULL. A failure of the last three fails that asset alone,
+ * unless the disk is full.
+ */
+struct pack_sink {
+	int (*prepare)(struct pack_sink *sink); /* once the archive is open */
+	int (*begin)(struct pack_sink *sink, const struct dstor_asset *asset);
+	int (*write)(struct pack_sink *sink, uint64_t position, const uint8_t *bytes, size_t size);
+	int (*finish)(struct pack_sink *sink);
+	void (*discard)(struct pack_sink *sink); /* instead of finish, or after any failure */
+	const char *doing;			 /* such as "Verifying" */
+	const char *done;			 /* such as "Verified" */
+};
+
+/* The value of --host. A wrong one is a usage error. */
+enum dstor_host pack_parse_host(const char *text);
+
+/* Names each asset that fails, goes on with the others, and returns the exit status. */
+int pack_unpack(const char *path, enum dstor_host host, struct pack_sink *sink);
