@@ -1,0 +1,20 @@
+test('pack',
+  executable('test-pack', 'create.c', 'list.c', 'run.c',
+    c_args: '-DDSPACK_PATH="@0@"'.format(dspack.full_path()),
+    dependencies: [archive_support, jansson],
+  ),
+  args: criterion_args,
+  depends: dspack,
+  timeout: test_timeout,
+)
+
+test_extract = executable('test-extract', 'extract.c', 'run.c', dependencies: [archive_support, jansson])
+
+foreach host : test_hosts
+  test('extract-' + host, test_extract,
+    args: criterion_args,
+    env: {'DSTOR_TEST_HOST': host},
+    depends: [programs, dspack],
+    timeout: test_timeout,
+  )
+endforeach
