@@ -1,4 +1,3 @@
-if is_variable('engine')
 dstord = executable('dstord',
   'acceptor.c', 'claim.c', 'commands.c', 'control.c', 'dstord.c', 'listener.c', 'report.c',
   dependencies: [engine, jansson, dependency('libsystemd', version: '>= 247')],
@@ -6,4 +5,3 @@ dstord = executable('dstord',
 )
 
 dsctl = executable('dsctl', 'dsctl.c', dependencies: [proto, jansson], install: true)
-endif

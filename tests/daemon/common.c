@@ -1,0 +1,164 @@
+#include "tests/daemon/common.h"
+
+#include "base/cleanup.h"
+#include "proto/address.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+
+void assert_mentions(const char *text, const char *words)
+{
+	cr_assert(strstr(text, words), "'%s' is not in: %s", words, text);
+}
+
+void assert_refused(struct test_result result, int status, const char *words)
+{
+	cr_assert_eq(result.status, status, "exit status %d: %s", result.status, result.err);
+	assert_mentions(result.err, words);
+	cr_assert_str_empty(result.out);
+}
+
+static bool has_ended(struct test_process process)
+{
+	siginfo_t ended = {0};
+
+	return waitid(P_PID, process.pid, &ended, WEXITED | WNOHANG | WNOWAIT) < 0 || ended.si_pid;
+}
+
+static bool is_ready(struct test_process process)
+{
+	return strstr(test_read_file(process.err_path, NULL), "dstord: listening on");
+}
+
+bool await_ready(struct test_process process)
+{
+	assert_eventually(is_ready(process) || has_ended(process));
+	return is_ready(process);
+}
+
+struct test_daemon daemon_of(struct test_process process, const char *socket)
+{
+	cr_assert(await_ready(process), "%s", (char *)test_read_file(process.err_path, NULL));
+	return (struct test_daemon){process, socket, test_format("%s.control", socket)};
+}
+
+struct dstor *client_of(struct test_daemon daemon)
+{
+	struct dstor_options options = {
+		.struct_size = sizeof(options), .host = DSTOR_HOST_DAEMON, .socket_path = daemon.socket};
+	struct dstor *ds = NULL;
+
+	assert_ok(dstor_connect(&options, &ds));
+	return ds;
+}
+
+int bind_socket(const char *path, int type)
+{
+	struct sockaddr_un address;
+	int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+
+	assert_ok(dstor_address_init(&address, path));
+	cr_assert_eq(bind(fd, (struct sockaddr *)&address, sizeof(address)), 0, "%s", path);
+	return fd;
+}
+
+int control_connect(struct test_daemon daemon)
+{
+	int fd = dstor_address_connect(daemon.control, SOCK_STREAM);
+
+	assert_ok(fd);
+	return fd;
+}
+
+void control_send(int fd, const char *text)
+{
+	cr_assert_eq(send(fd, text, strlen(text), MSG_NOSIGNAL), (ssize_t)strlen(text));
+}
+
+json_t *control_receive(int fd)
+{
+	DSTOR_CLEANUP(dstor_freep) char *line = NULL;
+	size_t size = 0;
+	FILE *stream = open_memstream(&line, &size);
+	char chunk[65536];
+	json_error_t error;
+
+	for (char *newline = NULL; !newline;) {
+		ssize_t got = recv(fd, chunk, sizeof(chunk), MSG_PEEK);
+
+		if (got <= 0)
+			break;
+		newline = memchr(chunk, '\n', got);
+		got = recv(fd, chunk, newline ? newline + 1 - chunk : got, 0);
+		fwrite(chunk, 1, got, stream);
+	}
+	fclose(stream);
+	if (size == 0)
+		return NULL;
+
+	json_t *reply = json_loadb(line, size, JSON_REJECT_DUPLICATES, &error);
+
+	cr_assert(reply && line[size - 1] == '\n', "%s: %.200s", error.text, line);
+	return reply;
+}
+
+json_t *stats_of(struct test_daemon daemon)
+{
+	DSTOR_CLEANUP(dstor_closep) int fd = control_connect(daemon);
+
+	control_send(fd, STATS_REQUEST);
+	return control_receive(fd);
+}
+
+json_t *value_at(json_t *json, const char *path)
+{
+	char *rest = strdupa(path);
+
+	for (char *key; (key = strsep(&rest, "."));)
+		json = json_is_array(json) ? json_array_get(json, strtoul(key, NULL, 10))
+					   : json_object_get(json, key);
+	cr_assert(json, "no %s", path);
+	return json;
+}
+
+uint64_t number_at(json_t *json, const char *path)
+{
+	json_t *value = value_at(json, path);
+
+	cr_assert(json_is_integer(value), "%s is not an integer", path);
+	return json_integer_value(value);
+}
+
+const char *text_at(json_t *json, const char *path)
+{
+	json_t *value = value_at(json, path);
+
+	cr_assert(json_is_string(value), "%s is not a string", path);
+	return json_string_value(value);
+}
+
+uint64_t stat_of(struct test_daemon daemon, const char *path)
+{
+	json_auto_t *stats = stats_of(daemon);
+
+	return number_at(stats, path);
+}
+
+uint64_t cpu_time_ns(pid_t pid)
+{
+	struct timespec time = {0};
+	clockid_t clock;
+
+	cr_assert(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0);
+	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+uint64_t proc_number(const char *path, const char *key)
+{
+	const char *text = test_read_file(path, NULL);
+
+	assert_mentions(text, key);
+	return strtoull(strstr(text, key) + strlen(key), NULL, 10);
+}

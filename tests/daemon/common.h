@@ -1,0 +1,60 @@
+/* Ways to watch a daemon from outside: its control socket, its log, and /proc. */
+#pragma once
+
+#include "tests/support/process.h"
+#include "tests/support/support.h"
+
+#include <dstor/dstor.h>
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+#define STATS_REQUEST "{\"command\":\"stats\"}\n"
+
+/* Polls until @condition holds, and fails the test after a minute. */
+#define assert_eventually(condition)                                           \
+	for (unsigned tries = 0; !(condition); tries++) {                      \
+		cr_assert_lt(tries, 30000, "never came true: %s", #condition); \
+		usleep(2000);                                                  \
+	}
+
+void assert_mentions(const char *text, const char *words);
+
+/* Requires that a program failed with @status, said @words on stderr, and printed no result. */
+void assert_refused(struct test_result result, int status, const char *words);
+
+/* Waits for the start-up line. False if the process ends first. */
+bool await_ready(struct test_process process);
+
+/* Waits until @process is ready, as the daemon on @socket. */
+struct test_daemon daemon_of(struct test_process process, const char *socket);
+
+struct dstor *client_of(struct test_daemon daemon);
+
+/* A bound socket at @path that does not listen yet. */
+int bind_socket(const char *path, int type);
+
+/* ---- The control socket. The caller releases what these return. ---- */
+
+int control_connect(struct test_daemon daemon);
+void control_send(int fd, const char *text);
+
+/* The next line, which must be JSON; NULL once the connection has ended. */
+json_t *control_receive(int fd);
+json_t *stats_of(struct test_daemon daemon);
+
+/* The value at a path such as "clients.0.name", which must exist and have that type. */
+json_t *value_at(json_t *json, const char *path);
+uint64_t number_at(json_t *json, const char *path);
+const char *text_at(json_t *json, const char *path);
+
+/* number_at() in fresh statistics. */
+uint64_t stat_of(struct test_daemon daemon, const char *path);
+
+/* ---- Processes ---- */
+
+uint64_t cpu_time_ns(pid_t pid);
+
+/* The number after @key in a file such as /proc/PID/status. */
+uint64_t proc_number(const char *path, const char *key);
