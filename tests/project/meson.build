@@ -1,0 +1,32 @@
+check_variables = {
+  'BUILD_ROOT': meson.project_build_root(),
+  'COMPILER': ' '.join(cc.cmd_array()),
+  'SANITIZER': get_option('b_sanitize'),
+  'SOURCE_ROOT': meson.project_source_root(),
+  'VERSION': meson.project_version(),
+}
+
+# The script and its arguments, by the name of the check.
+checks = {
+  'exports': ['exports.sh', libdstor],
+  'headers as C': ['headers.sh', 'c'],
+  'headers as C++': ['headers.sh', 'c++'],
+  'install': ['install.sh', []],
+  'layers': ['layers.sh', []],
+  'manuals': ['manuals.sh', []],
+  'needed': ['needed.sh', libdstor],
+  'units': ['units.sh', []],
+}
+foreach program : programs
+  checks += {program.name(): ['program.sh', program]}
+endforeach
+
+foreach name, check : checks
+  test(name, find_program(check[0]),
+    args: check[1],
+    depends: [libdstor, programs],
+    env: check_variables,
+    suite: 'project',
+    timeout: test_timeout,
+  )
+endforeach

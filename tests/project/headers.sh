@@ -1,0 +1,15 @@
+#!/bin/bash
+# Each public header compiles alone, and twice over, as strict $1 (c or c++).
+# shellcheck source=tests/project/common.sh
+. "$SOURCE_ROOT/tests/project/common.sh"
+
+standard=c11
+if [ "$1" = c++ ]; then
+	need c++
+	COMPILER=c++ standard=c++11
+fi
+
+for header in "$SOURCE_ROOT"/include/dstor/*.h; do
+	printf '#include <dstor/%s>\n' "${header##*/}"{,} |
+		compile -x "$1" -std=$standard -pedantic -Wall -Wextra -Werror -fsyntax-only -I"$SOURCE_ROOT/include" -
+done
