@@ -1,4 +1,5 @@
 man_pages = files(
+  'dsbench.1',
   'dsctl.1',
   'dstord.8',
 )

@@ -1,0 +1,10 @@
+test('bench',
+  executable('test-bench',
+    'compare.c', 'duel.c', 'host.c', 'load.c', 'order.c', 'read.c', 'run.c', 'usage.c',
+    c_args: '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
+    dependencies: [support, bench],
+  ),
+  args: criterion_args,
+  depends: [dsbench, dstord, dsctl],
+  timeout: test_timeout,
+)

@@ -1,0 +1,181 @@
+/* Plain reads against fio's io_uring engine. */
+#include "base/cleanup.h"
+#include "base/cpu.h"
+#include "base/error.h"
+#include "base/util.h"
+#include "bench/child.h"
+#include "bench/compare/ours.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+	ARGUMENTS_MAX = 40,
+	JOBS_MAX = 4,
+	SINGLE_JOB_VARIANTS = 3,
+};
+
+static const struct {
+	bool several_jobs; /* which share the depth */
+	uint32_t batches;  /* in a job's depth; 0 to refill after any completion */
+} variants[] = {{false, 0}, {false, 4}, {false, 2}, {true, 0}, {true, 2}};
+
+struct fio {
+	struct contender base;
+	const struct comparison *comparison;
+	const char *path;
+	uint32_t depth;
+	uint32_t jobs; /* when several */
+	bool fixed_buffers;
+};
+
+static void write_command(struct fio *fio, unsigned variant, uint64_t duration_ns)
+{
+	uint32_t jobs = variants[variant].several_jobs ? fio->jobs : 1;
+	uint32_t depth = fio->depth / jobs;
+	uint32_t batches = variants[variant].batches;
+
+	snprintf(fio->base.method, sizeof(fio->base.method),
+		 "fio --name=peer --readonly --ioengine=io_uring --direct=1 --rw=%s --bs=%u --numjobs=%u "
+		 "--iodepth=%u --iodepth_batch_submit=%u --iodepth_batch_complete_min=%" PRIu64
+		 " --iodepth_batch_complete_max=%u --registerfiles=1 --fixedbufs=%d --random_generator=lfsr "
+		 "--randrepeat=0 --gtod_reduce=1 --disk_util=0 --time_based --runtime=%" PRIu64
+		 "ms --group_reporting --output-format=json",
+		 fio->comparison->pattern == PATTERN_RANDOM ? "randread" : "read",
+		 fio->comparison->request_size, jobs, depth, depth,
+		 batches ? dstor_max(depth / batches, 1) : 1, depth, fio->fixed_buffers,
+		 dstor_max(duration_ns / 1000000, 1));
+}
+
+static int read_report(int fd, enum metric metric, double *value)
+{
+	double requests, bytes, read_ms, job_ms, user_percent, system_percent;
+	json_error_t error = {.text = "it cannot be read"};
+	json_auto_t *report = lseek(fd, 0, SEEK_SET) == 0 ? json_loadfd(fd, 0, &error) : NULL;
+
+	if (!report ||
+	    json_unpack_ex(report, &error, 0, "{s:[{s:{s:F,s:F,s:F},s:F,s:F,s:F}]}", "jobs", "read",
+			   "total_ios", &requests, "io_bytes", &bytes, "runtime", &read_ms, "job_runtime",
+			   &job_ms, "usr_cpu", &user_percent, "sys_cpu", &system_percent) < 0)
+		return dstor_fail(EBADMSG, "fio's report is not as expected: %s", error.text);
+
+	/* The percentages are of job_runtime, which is summed over the jobs. */
+	*value = metric_of_run(metric, requests, bytes, read_ms * 1e6,
+			       (user_percent + system_percent) * job_ms * 1e4);
+	return 0;
+}
+
+static int run_command(const struct fio *fio, double *value)
+{
+	DSTOR_CLEANUP(dstor_freep) char *command = NULL;
+	DSTOR_CLEANUP(dstor_closep) int out = child_log_new();
+	DSTOR_CLEANUP(dstor_closep) int log = child_log_new();
+	char *arguments[ARGUMENTS_MAX] = {0};
+
+	if (out < 0 || log < 0)
+		return out < 0 ? out : log;
+	if (asprintf(&command, "%s --filename=%s", fio->base.method, fio->path) < 0)
+		return dstor_fail(ENOMEM, "out of memory");
+
+	char *rest = command;
+
+	for (size_t i = 0; rest && i < ARGUMENTS_MAX - 1; i++)
+		arguments[i] = strsep(&rest, " ");
+
+	pid_t pid = child_spawn(arguments, out, log);
+
+	if (pid < 0)
+		return pid;
+
+	/* fio complains on either stream. */
+	int r = child_wait(pid, "fio");
+
+	if (r < 0)
+		return child_log_explain(lseek(log, 0, SEEK_END) > 0 ? log : out, r);
+	return read_report(out, fio->comparison->metric, value);
+}
+
+static int measure(struct contender *contender, unsigned variant, uint64_t duration_ns, double *value)
+{
+	struct fio *fio = (struct fio *)contender;
+
+	write_command(fio, variant, duration_ns);
+
+	int r = run_command(fio, value);
+
+	if (r >= 0 || !fio->fixed_buffers)
+		return r;
+
+	/* Registering buffers fails past the limit on locked memory. */
+	fio->fixed_buffers = false;
+	write_command(fio, variant, duration_ns);
+	return run_command(fio, value);
+}
+
+static int check_installed(void)
+{
+	DSTOR_CLEANUP(dstor_closep) int log = child_log_new();
+	char program[] = "fio", option[] = "--version";
+	pid_t pid = log < 0 ? log : child_spawn((char *[]){program, option, NULL}, log, log);
+
+	return pid < 0 ? pid : child_log_explain(log, child_wait(pid, "fio"));
+}
+
+/* Nothing below the file system can compress these bytes, or find them twice. */
+static void fill_with_noise(void *context, uint8_t *bytes, size_t size, uint64_t offset)
+{
+	(void)offset;
+	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+		uint64_t word = random_next(context);
+
+		memcpy(bytes + at, &word, sizeof(word));
+	}
+}
+
+static int get_noise_file(struct data_store *store, const char **path)
+{
+	uint64_t size = dstor_align_down(store->file_size, DSTOR_MIB);
+	uint64_t state = 0;
+	char name[DATA_NAME_MAX];
+
+	snprintf(name, sizeof(name), "noise-%" PRIu64 "M.bin", size / DSTOR_MIB);
+	return data_store_fill(store, name, size, fill_with_noise, &state, path);
+}
+
+int compare_with_fio(const struct comparison *comparison, struct arena *arena, struct outcome *outcome)
+{
+	DSTOR_CLEANUP(file_workload_deinit) struct file_workload workload = {.fd = -1};
+	struct fio fio = {
+		.base = {.variant_count = SINGLE_JOB_VARIANTS, .measure = measure},
+		.comparison = comparison,
+		.depth = (uint32_t)dstor_max(arena->depth ? arena->depth : comparison->depth,
+					     comparison->batch),
+		.jobs = (uint32_t)dstor_min(dstor_cpu_count(), JOBS_MAX),
+		.fixed_buffers = true,
+	};
+	int r = check_installed();
+
+	if (r == -ENOENT) {
+		outcome->skipped = "fio is not installed";
+		return 0;
+	}
+	if (r >= 0)
+		r = get_noise_file(&arena->data, &fio.path);
+	if (r >= 0)
+		r = file_workload_init(&workload, fio.path, DSTOR_FILE_DIRECT, comparison->request_size,
+				       false);
+	if (r < 0)
+		return r;
+
+	/* The daemon has several workers, so fio may have several jobs, except that they would not read in
+	 * order. */
+	while (fio.depth % fio.jobs)
+		fio.jobs--;
+	if (fio.jobs > 1 && comparison->pattern == PATTERN_RANDOM)
+		fio.base.variant_count = DSTOR_COUNT_OF(variants);
+
+	struct our_reader ours = our_reader_make(comparison, &arena->host, &workload.base, fio.depth);
+	struct duel_rules rules = comparison_rules(comparison, arena);
+
+	return outcome_add(outcome, "", &rules, &ours.base, &fio.base);
+}
