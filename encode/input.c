@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdbool.h>
 #include <string.h>
 
 int dstor_input_init(struct dstor_input *input, const struct dstor_source *source)
@@ -23,6 +22,7 @@ int dstor_input_init(struct dstor_input *input, const struct dstor_source *sourc
 	input->size = status.st_size;
 	input->inode = status.st_ino;
 	input->modified = status.st_mtim;
+	input->is_sparse = status.st_blocks < status.st_size / S_BLKSIZE;
 	return 0;
 }
 
@@ -31,6 +31,17 @@ static bool has_changed(const struct dstor_input *input, const struct stat *now)
 	return (uint64_t)now->st_size != input->size || now->st_ino != input->inode ||
 	       now->st_mtim.tv_sec != input->modified.tv_sec ||
 	       now->st_mtim.tv_nsec != input->modified.tv_nsec;
+}
+
+/* Reading a hole would fill the page cache with zeros. */
+static int read_range(const struct dstor_input *input, int fd, uint64_t offset, void *data, size_t size)
+{
+	off_t next_data = input->is_sparse ? lseek(fd, (off_t)offset, SEEK_DATA) : 0;
+
+	if (next_data < 0 || (uint64_t)next_data < offset + size)
+		return dstor_pread_all(fd, data, size, offset);
+	memset(data, 0, size);
+	return 0;
 }
 
 int dstor_input_read(const struct dstor_input *input, uint64_t offset, void *data, size_t size)
@@ -51,7 +62,7 @@ int dstor_input_read(const struct dstor_input *input, uint64_t offset, void *dat
 	if (fd < 0)
 		return dstor_fail_errno("cannot read %s", path);
 
-	int r = dstor_pread_all(fd, data, size, offset);
+	int r = read_range(input, fd, offset, data, size);
 	bool goes_on = offset + size == input->size && pread(fd, &extra, 1, (off_t)input->size) > 0;
 
 	if (fstat(fd, &status) < 0)

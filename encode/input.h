@@ -3,6 +3,7 @@
 
 #include "encode/writer.h"
 
+#include <stdbool.h>
 #include <sys/stat.h>
 
 struct dstor_input {
@@ -10,6 +11,7 @@ struct dstor_input {
 	uint64_t size;
 	ino_t inode;
 	struct timespec modified;
+	bool is_sparse;
 };
 
 int dstor_input_init(struct dstor_input *input, const struct dstor_source *source);

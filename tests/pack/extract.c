@@ -62,6 +62,18 @@ Test(extract, gives_back_every_byte_under_every_name)
 	}
 }
 
+Test(extract, keeps_the_bytes_at_the_edges_of_holes)
+{
+	static const uint64_t marks[] = {(64 << 10) - 1, 192 << 10, (1 << 20) + 5};
+	DSTOR_CLEANUP(dstor_closep) int fd = open(run_write_text("in/sparse", ""), O_WRONLY | O_CLOEXEC);
+
+	for (size_t i = 0; i < DSTOR_COUNT_OF(marks); i++)
+		assert_ok(dstor_pwrite_all(fd, "x", 1, marks[i]));
+	cr_assert_eq(ftruncate(fd, 2 << 20), 0);
+	check_extract(0, "", pack_input("lz4", "64K"));
+	check_same_trees(test_path("in"), test_path("out"));
+}
+
 Test(extract, gives_back_real_textures)
 {
 	char *textures = test_data_path("textures/dds"), *archive = test_path("a.dspk");

@@ -18,6 +18,8 @@ struct test_result run_check(struct test_result result, int status, const char *
 	cr_assert(result.status == status && strstr(result.err, words),
 		  "line %d: status %d, '%s'; wanted %d, '%s'", line, result.status, result.err, status,
 		  words);
+	/* A sanitizer may exit with 1 too. */
+	cr_assert(!strstr(result.err, "Sanitizer") && !strstr(result.err, "runtime error"), "%s", result.err);
 	return result;
 }
 
