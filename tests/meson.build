@@ -17,7 +17,7 @@ client_support = declare_dependency(
 
 # The values of DSTOR_TEST_HOST: see support/client.h.
 test_hosts = ['embedded', 'daemon', 'pread']
-programs = [dstord, dsctl]
+programs = [dstord, dsctl, dspack, dsbench]
 
 # Criterion gives each test a process; meson runs the programs side by side.
 criterion_args = ['--jobs=1']
