@@ -1,6 +1,8 @@
 man_pages = files(
   'dsbench.1',
   'dsctl.1',
+  'dspack.1',
+  'dstor-archive.3',
   'dstord.8',
 )
 
