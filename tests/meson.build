@@ -28,9 +28,9 @@ subdir('base')
 subdir('codec')
 subdir('proto')
 
-subdir('engine')
-
+# The engine is tested through clients too, with their fixture.
 subdir('client')
+subdir('engine')
 
 subdir('archive')
 

@@ -131,6 +131,11 @@ struct dstor_request compressed_read(enum dstor_compression compression, uint32_
 	return request;
 }
 
+struct dstor_request slow_read(void)
+{
+	return compressed_read(DSTOR_COMPRESSION_DEFLATE, FILE_SIZE);
+}
+
 bool is_untouched(const uint8_t *bytes, size_t size)
 {
 	return size == 0 || (bytes[0] == UNTOUCHED && memcmp(bytes, bytes + 1, size - 1) == 0);

@@ -50,4 +50,7 @@ uint8_t *compress_bytes(enum dstor_compression compression, const void *bytes, s
 /* A request for the start of the fixture's buffer that decodes @size bytes of the.bytes from a new file. */
 struct dstor_request compressed_read(enum dstor_compression compression, uint32_t size);
 
+/* One that takes milliseconds. It has no checksum, so several may run over each other and still succeed. */
+struct dstor_request slow_read(void);
+
 bool is_untouched(const uint8_t *bytes, size_t size);

@@ -4,7 +4,7 @@ client_fixture = declare_dependency(
 )
 
 test_client = executable('test-client',
-  'reads.c',
+  'lifetime.c', 'queues.c', 'reads.c', 'refusals.c', 'stages.c',
   dependencies: client_fixture,
 )
 
@@ -16,3 +16,9 @@ foreach host : test_hosts
     timeout: test_timeout,
   )
 endforeach
+
+test('client-hosts', executable('test-hosts', 'hosts.c', dependencies: client_fixture),
+  args: criterion_args,
+  depends: programs,
+  timeout: test_timeout,
+)

@@ -1,0 +1,15 @@
+test('engine',
+  executable('test-engine',
+    'placement.c', 'priorities.c', 'protocol.c', 'raw.c', 'scheduler.c', 'staging.c',
+    dependencies: client_fixture,
+  ),
+  args: criterion_args,
+  depends: programs,
+  timeout: test_timeout,
+)
+
+test('engine-reading',
+  executable('test-reading', 'reading.c', dependencies: client_fixture, link_args: '-Wl,--wrap=dstor_io_uring'),
+  args: criterion_args,
+  timeout: test_timeout,
+)

@@ -58,12 +58,22 @@ struct dstor *test_connect(const struct dstor_options *options)
 	return ds;
 }
 
+struct test_daemon test_own_daemon(void)
+{
+	return own_daemon;
+}
+
+void test_disconnect_only(struct dstor *ds)
+{
+	dstor_disconnect(ds);
+	cr_assert_eq(test_count_fds(getpid()), fds_before, "descriptors leaked");
+}
+
 void test_disconnect(struct dstor *ds)
 {
 	enum dstor_host host = dstor_host(ds);
 
-	dstor_disconnect(ds);
-	cr_assert_eq(test_count_fds(getpid()), fds_before, "descriptors leaked");
+	test_disconnect_only(ds);
 	if (host == DSTOR_HOST_DAEMON)
 		test_daemon_stop(own_daemon);
 }

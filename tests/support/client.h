@@ -14,6 +14,12 @@ struct dstor *test_connect(const struct dstor_options *options);
 /* Disconnects, stops the daemon, and requires that the connection left no descriptor behind. */
 void test_disconnect(struct dstor *ds);
 
+/* The same, but leaves the daemon as it is. */
+void test_disconnect_only(struct dstor *ds);
+
+/* The daemon that test_connect() started last; all zero if it has started none. */
+struct test_daemon test_own_daemon(void);
+
 /* Submits, waits for everything in @queue, and returns what a status entry says of it. */
 int test_drain(struct dstor *ds, struct dstor_queue *queue);
 

@@ -1,0 +1,90 @@
+#include "engine/staging.h"
+
+#include "base/util.h"
+#include "tests/support/support.h"
+
+#include <string.h>
+
+enum {
+	POOL = 1 << 20,
+	WORKERS = 2
+};
+
+static struct dstor_staging staging;
+static struct dstor_staging_account wide = {.limit = POOL};
+
+static void start(void)
+{
+	assert_ok(dstor_staging_init(&staging, POOL, WORKERS));
+}
+
+static bool lease(struct dstor_staging_account *account, uint64_t size, bool realtime)
+{
+	return dstor_staging_lease(&staging, account, size, realtime, &(struct dstor_lease){0});
+}
+
+Test(staging, leases_overlap_neither_each_other_nor_scratch, .init = start)
+{
+	struct dstor_lease leases[12] = {0};
+	uint64_t random = test_seed();
+
+	memset(dstor_staging_scratch(&staging, WORKERS - 1), 0xff, WORKERS * staging.scratch_size);
+	for (int step = 0; step < 3000; step++) {
+		int i = (int)test_random_below(&random, DSTOR_COUNT_OF(leases));
+		struct dstor_lease *held = &leases[i];
+
+		if (held->kind) {
+			if (held->data[0] != i || memcmp(held->data, held->data + 1, held->size - 1) != 0)
+				cr_assert_fail("step %d", step);
+			dstor_staging_return(&staging, &wide, held);
+			held->kind = DSTOR_LEASE_NONE;
+		} else if (dstor_staging_lease(&staging, &wide, 1 + test_random_below(&random, 200000), i % 2,
+					       held)) {
+			memset(held->data, i, held->size);
+		}
+	}
+	cr_assert(staging.peak > POOL / 2 && staging.peak <= POOL - WORKERS * staging.scratch_size);
+	for (unsigned worker = 0; worker < WORKERS; worker++)
+		cr_assert(!memchr(dstor_staging_scratch(&staging, worker), 1, staging.scratch_size));
+}
+
+Test(staging, small_leases_cannot_pass_a_large_one_that_waits, .init = start)
+{
+	struct dstor_staging_account other = {.limit = POOL};
+	uint64_t largest = dstor_staging_largest(&staging, &wide);
+	struct dstor_lease small;
+
+	cr_assert(dstor_staging_lease(&staging, &other, 1, false, &small));
+	cr_assert(!lease(&wide, largest, false));
+	cr_assert(!lease(&other, 1, false));
+	cr_assert(lease(&other, 1, true), "realtime work has its own part");
+	dstor_staging_return(&staging, &other, &small);
+	cr_assert(lease(&wide, largest, false));
+	cr_assert_eq(staging.oversize_streams, 0);
+}
+
+Test(staging, a_connections_limit_holds_back_only_itself, .init = start)
+{
+	struct dstor_staging_account narrow = {.limit = 64 << 10};
+
+	cr_assert(lease(&narrow, 56 << 10, false));
+	cr_assert(!lease(&narrow, 1, false));
+	cr_assert(lease(&narrow, 8 << 10, true));
+	cr_assert(!lease(&narrow, 1, true));
+	cr_assert(lease(&wide, 256 << 10, false));
+}
+
+Test(staging, oversize_streams_come_one_at_a_time, .init = start)
+{
+	struct dstor_lease first;
+
+	cr_assert(dstor_staging_lease(&staging, &wide, 5 * POOL, false, &first));
+	cr_assert(!lease(&wide, POOL, true));
+	cr_assert(lease(&wide, 4096, false));
+
+	assert_ok(dstor_lease_map(&first));
+	first.data[5 * POOL - 1] = 1;
+	dstor_lease_unmap(&first);
+	dstor_staging_return(&staging, &wide, &first);
+	cr_assert(lease(&wide, POOL, true));
+}
