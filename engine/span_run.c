@@ -58,8 +58,8 @@ static void run_pipeline(struct dstor_span *span, struct dstor_job *job, struct 
 	int r = dstor_pipeline_run(&job->pipeline, decoder, source, job->dest, scratch, report);
 
 	if (r < 0)
-		dstor_job_fail(job,
-			       (struct dstor_verdict){r, report->failed_step, report->flaw, report->detail});
+		dstor_job_fail(job, (struct dstor_verdict){r, (uint16_t)report->failed_step,
+							   (uint16_t)report->flaw, report->detail});
 }
 
 static void deliver(struct dstor_span *span, struct dstor_job *job, struct dstor_decoder *decoder,

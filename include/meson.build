@@ -1,11 +1,7 @@
 export_list = meson.project_source_root() / 'client/libdstor.map'
-public_parts = [client.as_link_whole()]
-if is_variable('archive')
-  public_parts += archive.as_link_whole()
-endif
 
 libdstor = library('dstor',
-  dependencies: public_parts,
+  dependencies: [client.as_link_whole(), archive.as_link_whole()],
   link_args: '-Wl,--version-script=' + export_list,
   link_depends: export_list,
   version: meson.project_version(),
