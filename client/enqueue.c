@@ -21,27 +21,31 @@ static struct dstor_resource *source_of(const struct dstor_request *request)
 	return request->file ? &request->file->resource : &request->source_buffer->resource;
 }
 
-static struct dstor_ring_entry entry_for(const struct dstor_request *request)
+static uint8_t op_of(const struct dstor_request *request)
 {
-	struct dstor_ring_entry entry = {
-		.op = request->file ? DSTOR_OP_READ_FILE : DSTOR_OP_READ_MEMORY,
-		.flags = request->flags,
-		.source = request->file ? request->file->handle : request->source_buffer->shared.handle,
-		.source_offset = request->source_offset,
-		.dest = request->dest_buffer->shared.handle,
-		.dest_offset = request->dest_offset,
-		.source_size = request->source_size,
-		.intermediate_size = request->intermediate_size,
-		.output_size = request->output_size,
-		.output_offset = request->output_offset,
-		.dest_size = request->dest_size,
-		.crc32 = request->crc32,
-		.tag = request->tag,
-		.user_data = request->user_data,
-	};
+	return request->file ? DSTOR_OP_READ_FILE : DSTOR_OP_READ_MEMORY;
+}
 
-	memcpy(entry.stages, &request->stages, sizeof(entry.stages));
-	return entry;
+/* Field by field: for an initialiser, compilers clear the whole entry first, which takes longer than the rest. */
+static void write_entry(struct dstor_ring_entry *entry, const struct dstor_request *request)
+{
+	entry->op = op_of(request);
+	entry->flags = request->flags;
+	entry->source = request->file ? request->file->handle : request->source_buffer->shared.handle;
+	entry->source_offset = request->source_offset;
+	entry->dest = request->dest_buffer->shared.handle;
+	entry->dest_offset = request->dest_offset;
+	entry->source_size = request->source_size;
+	entry->intermediate_size = request->intermediate_size;
+	entry->output_size = request->output_size;
+	entry->output_offset = request->output_offset;
+	entry->dest_size = request->dest_size;
+	entry->crc32 = request->crc32;
+	memcpy(entry->stages, &request->stages, sizeof(entry->stages));
+	entry->tag = request->tag;
+	entry->user_data = request->user_data;
+	entry->value = 0;
+	memset(entry->reserved, 0, sizeof(entry->reserved));
 }
 
 static int check_owner(const struct dstor_queue *queue, const struct dstor_resource *resource,
@@ -68,9 +72,10 @@ static int check_request(const struct dstor_queue *queue, const struct dstor_req
 	if (r < 0)
 		return r;
 
-	struct dstor_ring_entry entry = entry_for(request);
+	struct dstor_ring_entry entry;
 	struct dstor_pipeline pipeline;
 
+	write_entry(&entry, request);
 	return dstor_request_check(&entry, request->file ? 0 : request->source_buffer->shared.memory.size,
 				   request->dest_buffer->shared.memory.size, &pipeline);
 }
@@ -118,24 +123,28 @@ static int make_room(struct dstor_queue *queue, uint64_t entries, uint64_t reque
 	return dstor_fail_lost();
 }
 
-static void append(struct dstor_queue *queue, const struct dstor_ring_entry *entry,
-		   struct dstor_resource *source, struct dstor_resource *dest)
+static void append_reads(struct dstor_queue *queue, const struct dstor_request *requests, size_t count)
 {
-	queue->ring.entries[queue->tail & queue->ring.mask] = *entry;
-	*dstor_queue_slot(queue, queue->tail++) =
-		(struct dstor_slot){source, dest, (uint8_t)entry->op, false, false};
-	if (source)
-		atomic_fetch_add_explicit(&source->uses, 1, memory_order_relaxed);
-	atomic_fetch_add_explicit(&dest->uses, 1, memory_order_relaxed);
+	DSTOR_CLEANUP(dstor_use_run_end) struct dstor_use_run sources = {0}, dests = {0};
+
+	for (const struct dstor_request *request = requests; count--; request++) {
+		struct dstor_slot *slot = dstor_queue_slot(queue, queue->tail);
+
+		*slot = (struct dstor_slot){source_of(request), &request->dest_buffer->resource, op_of(request), false, false};
+		write_entry(&queue->ring.entries[queue->tail++ & queue->ring.mask], request);
+		dstor_use_run_add(&sources, slot->source, 1);
+		dstor_use_run_add(&dests, slot->dest, 1);
+		queue->requests++;
+	}
 }
 
 static void append_marker(struct dstor_queue *queue, enum dstor_ring_op op, struct dstor_resource *target,
 			  const struct dstor_cells *cells, uint64_t offset, uint64_t value)
 {
-	struct dstor_ring_entry entry = {
+	*dstor_queue_slot(queue, queue->tail) = (struct dstor_slot){.dest = target, .op = op};
+	queue->ring.entries[queue->tail++ & queue->ring.mask] = (struct dstor_ring_entry){
 		.op = op, .dest = cells->handle, .dest_offset = cells->offset + offset, .value = value};
-
-	append(queue, &entry, NULL, target);
+	atomic_fetch_add(&target->uses, 1);
 }
 
 static void submit_if_half_full(struct dstor_queue *queue)
@@ -177,12 +186,7 @@ int dstor_enqueue_reads(struct dstor_queue *queue, const struct dstor_request *r
 	if (r < 0)
 		return r;
 
-	for (size_t i = 0; i < count; i++) {
-		struct dstor_ring_entry entry = entry_for(&requests[i]);
-
-		append(queue, &entry, source_of(&requests[i]), &requests[i].dest_buffer->resource);
-	}
-	queue->requests += count;
+	append_reads(queue, requests, count);
 	if (fence)
 		append_marker(queue, DSTOR_OP_SIGNAL, &fence->resource, &fence->cells, 0, value);
 	submit_if_half_full(queue);

@@ -48,6 +48,31 @@ struct dstor_status {
 	_Atomic uint32_t tickets[]; /* the latest of each slot */
 };
 
+/*
+ * Gathers changes to one resource's uses. Neighbouring entries mostly name the same ones, and an atomic for
+ * each would wait for all of the ring's cache misses, one after another.
+ */
+struct dstor_use_run {
+	struct dstor_resource *resource;
+	size_t change;
+};
+
+/* Release order, since whoever then finds the resource unused frees it. */
+static inline void dstor_use_run_end(struct dstor_use_run *run)
+{
+	if (run->resource)
+		atomic_fetch_add_explicit(&run->resource->uses, run->change, memory_order_release);
+}
+
+static inline void dstor_use_run_add(struct dstor_use_run *run, struct dstor_resource *resource, int change)
+{
+	if (resource != run->resource) {
+		dstor_use_run_end(run);
+		*run = (struct dstor_use_run){resource, 0};
+	}
+	run->change += change;
+}
+
 /* ---- resource.c ---- */
 
 void dstor_resource_add(struct dstor_resource *resource, struct dstor *ds,

@@ -10,6 +10,7 @@ static int32_t result_at(const struct dstor_queue *queue, uint64_t position)
 void dstor_queue_reclaim(struct dstor_queue *queue)
 {
 	uint64_t retired = dstor_min(dstor_timeline_value(&queue->ring.header->retired), queue->tail);
+	DSTOR_CLEANUP(dstor_use_run_end) struct dstor_use_run sources = {0}, dests = {0};
 
 	for (; queue->reclaimed < retired; queue->reclaimed++) {
 		struct dstor_slot *slot = dstor_queue_slot(queue, queue->reclaimed);
@@ -18,11 +19,8 @@ void dstor_queue_reclaim(struct dstor_queue *queue)
 		if (result)
 			dstor_queue_note_failure(queue, queue->reclaimed);
 		queue->status = slot->op == DSTOR_OP_STATUS ? 0 : dstor_result_fold(queue->status, result);
-
-		/* Release order: whoever then finds a resource unused frees it. */
-		if (slot->source)
-			atomic_fetch_sub_explicit(&slot->source->uses, 1, memory_order_release);
-		atomic_fetch_sub_explicit(&slot->dest->uses, 1, memory_order_release);
+		dstor_use_run_add(&sources, slot->source, -1);
+		dstor_use_run_add(&dests, slot->dest, -1);
 	}
 }
 

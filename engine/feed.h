@@ -92,7 +92,7 @@ static inline bool dstor_feed_can_reach(const struct dstor_feed *feed, uint64_t 
 	return tail >= feed->taken && tail - feed->retired <= feed->ring.capacity;
 }
 
-/* Copies the next few entries. A client that has broken the ring loses its connection. */
+/* Copies the next few entries, when no job waits. A client that has broken the ring loses its connection. */
 void dstor_feed_take_entries(struct dstor_feed *feed, uint64_t now_ns);
 void dstor_feed_cancel_entries(struct dstor_feed *feed, uint64_t tail);
 

@@ -105,6 +105,7 @@ void dstor_feed_take_entries(struct dstor_feed *feed, uint64_t now_ns)
 
 	for (uint64_t bytes = 0; feed->taken < end && bytes < WINDOW_BYTES;)
 		bytes += take_entry(feed, false, now_ns);
+	dstor_jobs_mark_loners(&feed->waiting);
 }
 
 void dstor_feed_cancel_entries(struct dstor_feed *feed, uint64_t tail)

@@ -20,7 +20,7 @@ struct dstor_job {
 
 	bool plain;
 	bool in_place;	   /* plain, and aligned so that it can be read straight into the destination */
-	bool alone;	   /* a read that it shared has failed */
+	bool alone;	   /* it has no neighbour, or a read that it shared has failed */
 	uint32_t dealt;	   /* bytes of a large plain job that pieces have taken */
 	atomic_uint holds; /* one for each piece, or for waiting; the last to let go ends the job */
 	atomic_bool failed;

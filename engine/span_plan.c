@@ -48,6 +48,37 @@ uint64_t dstor_job_cost(const struct dstor_job *job)
 	return dstor_max(COST_MIN, dstor_max(job->pipeline.source_size, job->pipeline.output_size));
 }
 
+static int compare_places(const void *left, const void *right)
+{
+	const struct dstor_job *a = *(struct dstor_job *const *)left;
+	const struct dstor_job *b = *(struct dstor_job *const *)right;
+
+	if (a->file != b->file)
+		return (uintptr_t)a->file < (uintptr_t)b->file ? -1 : 1;
+	return (a->source_offset > b->source_offset) - (a->source_offset < b->source_offset);
+}
+
+void dstor_jobs_mark_loners(struct dstor_list *waiting)
+{
+	struct dstor_job *jobs[DSTOR_SPAN_JOBS_MAX];
+	struct dstor_job *furthest = NULL;
+	size_t count = 0;
+
+	DSTOR_LIST_FOR_EACH(struct dstor_job, job, waiting, link)
+		jobs[count++] = job;
+	qsort(jobs, count, sizeof(*jobs), compare_places);
+
+	for (size_t i = 0; i < count; i++) {
+		struct dstor_job *job = jobs[i];
+
+		job->alone = !furthest || furthest->file != job->file || job->source_offset >= dstor_job_end(furthest) + GAP_MAX;
+		if (!job->alone)
+			furthest->alone = false;
+		if (job->alone || dstor_job_end(job) > dstor_job_end(furthest))
+			furthest = job;
+	}
+}
+
 static uint64_t scratch_beyond(const struct dstor_job *job, const struct dstor_span_limits *limits)
 {
 	uint64_t size = job->plain ? 0 : dstor_pipeline_scratch_size(&job->pipeline);

@@ -13,21 +13,69 @@
 #include <sys/statfs.h>
 #include <sys/sysinfo.h>
 
-/* A signal undoes the fallocate() that it interrupts, so a long one might never finish under a timer. */
-#define ALLOCATION_STEP (2 * DSTOR_MIB)
+#define HUGE_PAGE (2 * DSTOR_MIB)
+
+/* Linux 6.1 has it, and Debian 12's C library does not name it. */
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
 
 static uint64_t mapped_size(uint64_t size)
 {
 	return dstor_align_up(dstor_max(size, 1), (uint64_t)getpagesize());
 }
 
-static int map(struct dstor_memory *memory, int fd, uint64_t size, int flags)
+/* Huge pages are mapped as such only at an address that is a multiple of their size. */
+static int map(struct dstor_memory *memory, int fd, uint64_t size)
 {
-	void *data = mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE, MAP_SHARED | flags, fd, 0);
+	uint64_t length = mapped_size(size);
+	uint64_t slack = length < HUGE_PAGE ? 0 : HUGE_PAGE;
+	uint8_t *room = mmap(NULL, length + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint64_t lead = slack ? -(uintptr_t)room % HUGE_PAGE : 0;
 
-	if (data == MAP_FAILED)
-		return dstor_fail_errno("cannot map %s of shared memory", dstor_format_size(size).text);
-	*memory = (struct dstor_memory){data, size};
+	if (room == MAP_FAILED ||
+	    mmap(room + lead, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
+		int r = dstor_fail_errno("cannot map %s of shared memory", dstor_format_size(size).text);
+
+		if (room != MAP_FAILED)
+			munmap(room, length + slack);
+		return r;
+	}
+	if (lead)
+		munmap(room, lead);
+	if (slack)
+		munmap(room + lead + length, slack - lead);
+	*memory = (struct dstor_memory){room + lead, size};
+	return 0;
+}
+
+/*
+ * With huge pages a direct read pins one page and the device gets one segment, and mapping takes no time.
+ * Collapsing makes them whatever shmem_enabled says, from a range that has at least one page.
+ */
+static bool allocate_huge_page(const struct dstor_memory *memory, int fd, uint64_t offset)
+{
+	return fallocate(fd, 0, (off_t)offset, 1) == 0 && madvise(memory->data + offset, 1, MADV_POPULATE_READ) == 0 &&
+	       madvise(memory->data + offset, HUGE_PAGE, MADV_COLLAPSE) == 0;
+}
+
+/* In steps, since a signal undoes the fallocate() that it interrupts. */
+static int allocate(const struct dstor_memory *memory, int fd)
+{
+	uint64_t total = mapped_size(memory->size);
+	bool huge = true;
+
+	for (uint64_t done = 0; done < total; done += HUGE_PAGE) {
+		uint64_t step = dstor_min(total - done, HUGE_PAGE);
+
+		/* After one refusal, further tries would only spend time on compaction. */
+		huge = huge && step == HUGE_PAGE && allocate_huge_page(memory, fd, done);
+		if (!huge && TEMP_FAILURE_RETRY(fallocate(fd, 0, (off_t)done, (off_t)step)) < 0) {
+			errno = errno == ENOSPC ? ENOMEM : errno;
+			return dstor_fail_errno("cannot allocate %s of shared memory", dstor_format_size(total).text);
+		}
+	}
+	dstor_memory_populate(memory, 0, total);
 	return 0;
 }
 
@@ -47,24 +95,20 @@ int dstor_memory_create(struct dstor_memory *memory, const char *name, uint64_t 
 
 	DSTOR_CLEANUP(dstor_closep) int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-	if (fd < 0)
+	if (fd < 0 || ftruncate(fd, (off_t)mapped_size(size)) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
 		return dstor_fail_errno("cannot create shared memory");
 
-	for (uint64_t done = 0, total = mapped_size(size); done < total; done += ALLOCATION_STEP) {
-		off_t step = (off_t)dstor_min(total - done, ALLOCATION_STEP);
+	int r = map(memory, fd, size);
 
-		if (TEMP_FAILURE_RETRY(fallocate(fd, 0, (off_t)done, step)) == 0)
-			continue;
-		if (errno == ENOSPC)
-			errno = ENOMEM;
-		return dstor_fail_errno("cannot allocate %s of shared memory", dstor_format_size(size).text);
+	if (r < 0)
+		return r;
+	r = allocate(memory, fd);
+	if (r < 0) {
+		dstor_memory_unmap(memory);
+		return r;
 	}
-	if (fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
-		return dstor_fail_errno("cannot seal shared memory");
-
-	int r = map(memory, fd, size, MAP_POPULATE);
-
-	return r < 0 ? r : dstor_take_fd(&fd);
+	return dstor_take_fd(&fd);
 }
 
 int dstor_memory_adopt(struct dstor_memory *memory, int fd, uint64_t size, bool *allocated)
@@ -85,7 +129,7 @@ int dstor_memory_adopt(struct dstor_memory *memory, int fd, uint64_t size, bool 
 				  size);
 
 	*allocated = (uint64_t)status.st_blocks * 512 >= size;
-	return map(memory, fd, size, 0);
+	return map(memory, fd, size);
 }
 
 void dstor_memory_populate(const struct dstor_memory *memory, uint64_t offset, uint64_t size)
