@@ -26,7 +26,8 @@ static uint8_t op_of(const struct dstor_request *request)
 	return request->file ? DSTOR_OP_READ_FILE : DSTOR_OP_READ_MEMORY;
 }
 
-/* Field by field: for an initialiser, compilers clear the whole entry first, which takes longer than the rest. */
+/* Field by field: for an initialiser, compilers clear the whole entry first, which takes longer than the
+ * rest. */
 static void write_entry(struct dstor_ring_entry *entry, const struct dstor_request *request)
 {
 	entry->op = op_of(request);
@@ -130,7 +131,8 @@ static void append_reads(struct dstor_queue *queue, const struct dstor_request *
 	for (const struct dstor_request *request = requests; count--; request++) {
 		struct dstor_slot *slot = dstor_queue_slot(queue, queue->tail);
 
-		*slot = (struct dstor_slot){source_of(request), &request->dest_buffer->resource, op_of(request), false, false};
+		*slot = (struct dstor_slot){source_of(request), &request->dest_buffer->resource,
+					    op_of(request), false, false};
 		write_entry(&queue->ring.entries[queue->tail++ & queue->ring.mask], request);
 		dstor_use_run_add(&sources, slot->source, 1);
 		dstor_use_run_add(&dests, slot->dest, 1);

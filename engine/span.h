@@ -62,7 +62,8 @@ struct dstor_span_limits {
 /* Fills in job->plain and job->in_place. */
 void dstor_job_classify(struct dstor_job *job);
 
-/* Marks the jobs in @waiting, at most DSTOR_SPAN_JOBS_MAX, that touch no other, so that none is searched for. */
+/* Marks the jobs in @waiting, at most DSTOR_SPAN_JOBS_MAX, that touch no other, so that none is searched for.
+ */
 void dstor_jobs_mark_loners(struct dstor_list *waiting);
 
 /* What the scheduler charges for all of @job. */

@@ -71,7 +71,8 @@ void dstor_jobs_mark_loners(struct dstor_list *waiting)
 	for (size_t i = 0; i < count; i++) {
 		struct dstor_job *job = jobs[i];
 
-		job->alone = !furthest || furthest->file != job->file || job->source_offset >= dstor_job_end(furthest) + GAP_MAX;
+		job->alone = !furthest || furthest->file != job->file ||
+			     job->source_offset >= dstor_job_end(furthest) + GAP_MAX;
 		if (!job->alone)
 			furthest->alone = false;
 		if (job->alone || dstor_job_end(job) > dstor_job_end(furthest))

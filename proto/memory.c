@@ -55,7 +55,8 @@ static int map(struct dstor_memory *memory, int fd, uint64_t size)
  */
 static bool allocate_huge_page(const struct dstor_memory *memory, int fd, uint64_t offset)
 {
-	return fallocate(fd, 0, (off_t)offset, 1) == 0 && madvise(memory->data + offset, 1, MADV_POPULATE_READ) == 0 &&
+	return fallocate(fd, 0, (off_t)offset, 1) == 0 &&
+	       madvise(memory->data + offset, 1, MADV_POPULATE_READ) == 0 &&
 	       madvise(memory->data + offset, HUGE_PAGE, MADV_COLLAPSE) == 0;
 }
 
@@ -72,7 +73,8 @@ static int allocate(const struct dstor_memory *memory, int fd)
 		huge = huge && step == HUGE_PAGE && allocate_huge_page(memory, fd, done);
 		if (!huge && TEMP_FAILURE_RETRY(fallocate(fd, 0, (off_t)done, (off_t)step)) < 0) {
 			errno = errno == ENOSPC ? ENOMEM : errno;
-			return dstor_fail_errno("cannot allocate %s of shared memory", dstor_format_size(total).text);
+			return dstor_fail_errno("cannot allocate %s of shared memory",
+						dstor_format_size(total).text);
 		}
 	}
 	dstor_memory_populate(memory, 0, total);
