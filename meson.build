@@ -57,7 +57,6 @@ subdir('encode')
 subdir('daemon')
 subdir('pack')
 subdir('bench')
-subdir('examples')
 
 subdir('man')
 subdir('systemd')

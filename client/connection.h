@@ -71,5 +71,6 @@ void dstor_shared_deinit(struct dstor_shared *shared, struct dstor *ds);
 
 /* ---- monitor.c ---- */
 
-/* The connection's thread. It sleeps until the engine sends a notice, and returns once that has gone. */
-void *dstor_monitor_run(void *ds);
+/* The thread of the connection @argument. It sleeps until the engine sends a notice, and returns once that
+ * has gone. */
+void *dstor_monitor_run(void *argument);

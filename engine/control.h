@@ -1,5 +1,5 @@
 /* The control thread: answers every connection's messages, and frees what nothing uses any more. */
 #pragma once
 
-/* Takes the engine. Returns once that is closing and its last peer has gone. */
-void *dstor_control_run(void *engine);
+/* @argument is the engine. Returns once that is closing and its last peer has gone. */
+void *dstor_control_run(void *argument);

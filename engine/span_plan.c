@@ -14,6 +14,7 @@ enum {
 
 /* A span in the making. Its jobs grow from the middle of the array, in both directions. */
 struct draft {
+	const struct dstor_job *leader; /* the job that it started from */
 	uint64_t start;
 	uint64_t end;
 	uint64_t cost;
@@ -159,14 +160,12 @@ static bool try_merge(struct draft *draft, struct dstor_job *job, const struct d
 static void draft_neighbours(struct draft *draft, struct dstor_list *waiting, struct dstor_list *merged,
 			     const struct dstor_span_limits *limits)
 {
-	const struct dstor_source *file = draft->jobs[draft->first]->file;
-
 	for (unsigned before = 0; before != draft->count;) {
 		before = draft->count;
 		DSTOR_LIST_FOR_EACH(struct dstor_job, job, waiting, link) {
 			if (draft->count == DSTOR_SPAN_JOBS_MAX)
 				return;
-			if (job->file == file && try_merge(draft, job, limits))
+			if (job->file == draft->leader->file && try_merge(draft, job, limits))
 				dstor_list_move(merged, &job->link);
 		}
 	}
@@ -174,7 +173,7 @@ static void draft_neighbours(struct draft *draft, struct dstor_list *waiting, st
 
 static struct dstor_span *span_from(const struct draft *draft, const struct dstor_span_limits *limits)
 {
-	const struct dstor_job *job = draft->jobs[draft->first];
+	const struct dstor_job *job = draft->leader;
 	uint64_t alignment = draft->start < draft->end ? alignment_of(job) : 1;
 	size_t vectors = draft->in_place && draft->count > 1 ? draft->count : 0;
 	struct dstor_span *span =
@@ -209,6 +208,7 @@ struct dstor_span *dstor_span_new(struct dstor_list *waiting, const struct dstor
 	struct dstor_list merged;
 	struct draft draft;
 
+	draft.leader = job;
 	draft.start = job->source_offset;
 	draft.end = dstor_job_end(job);
 	draft.cost = dstor_job_cost(job);

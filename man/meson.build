@@ -3,6 +3,8 @@ man_pages = files(
   'dsctl.1',
   'dspack.1',
   'dstor-archive.3',
+  'dstor.3',
+  'dstor.7',
   'dstord.8',
 )
 

@@ -129,6 +129,7 @@ enum {
 /*
  * 128 bytes for good, and copied at enqueue. Any offset and size will do; a plain read whose offset, size
  * and destination are multiples of 4096 needs no copy. A source in memory must not overlap the destination.
+ * Until the request has ended, nothing else may write there, another request included: decoders read back.
  */
 struct dstor_request {
 	struct dstor_file *file;	    /* the source is a file, */
