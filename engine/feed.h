@@ -39,8 +39,9 @@ struct dstor_feed {
 	struct dstor_list changed_link;
 	uint64_t watched_since_ns;
 
-	uint64_t taken; /* entries below this have been copied, */
+	uint64_t taken; /* entries below this have been copied */
 	uint64_t retired;
+	uint64_t ended; /* how many entries have, in any order */
 	uint64_t completed;
 	uint16_t *slots;
 	int32_t status;		   /* of the entries retired since the last status entry */

@@ -19,6 +19,7 @@ void dstor_feed_end_entry(struct dstor_feed *feed, struct dstor_ring_completion 
 	if (feed->ring.completions)
 		dstor_ring_complete(&feed->ring, feed->completed++, entry);
 
+	feed->ended++;
 	feed->counters.requests++;
 	feed->counters.failures += dstor_result_is_failure(verdict.result);
 	feed->counters.cancelled += verdict.result == -ECANCELED;
@@ -98,6 +99,7 @@ static void retire_up_to(struct dstor_feed *feed, uint64_t end, struct dstor_wak
 			result = fire_marker(feed, feed->retired, wakes);
 			dstor_ring_record(&feed->ring, feed->retired,
 					  (struct dstor_verdict){.result = result});
+			feed->ended++;
 			feed->counters.failures += result < 0;
 		}
 		feed->status = dstor_result_fold(feed->status, result);

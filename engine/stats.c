@@ -28,7 +28,7 @@ static uint64_t depth_of(const struct dstor_feed *feed)
 {
 	uint64_t submitted = atomic_load(&feed->ring.header->submitted);
 
-	return (dstor_feed_can_reach(feed, submitted) ? submitted : feed->taken) - feed->retired;
+	return (dstor_feed_can_reach(feed, submitted) ? submitted : feed->taken) - feed->ended;
 }
 
 static void add_feed(struct dstor_usage *usage, const struct dstor_feed *feed)

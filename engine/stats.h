@@ -23,7 +23,7 @@ struct dstor_counters {
 
 struct dstor_usage {
 	struct dstor_counters counters; /* these include queues and clients that have gone */
-	uint64_t depth;			/* entries submitted and not yet retired */
+	uint64_t depth;			/* entries submitted and not yet ended */
 	uint64_t staging_bytes;		/* in use, an oversize stream's mapping included */
 };
 
