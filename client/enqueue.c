@@ -143,9 +143,12 @@ static void append_reads(struct dstor_queue *queue, const struct dstor_request *
 static void append_marker(struct dstor_queue *queue, enum dstor_ring_op op, struct dstor_resource *target,
 			  const struct dstor_cells *cells, uint64_t offset, uint64_t value)
 {
-	*dstor_queue_slot(queue, queue->tail) = (struct dstor_slot){.dest = target, .op = op};
-	queue->ring.entries[queue->tail++ & queue->ring.mask] = (struct dstor_ring_entry){
-		.op = op, .dest = cells->handle, .dest_offset = cells->offset + offset, .value = value};
+	*dstor_queue_slot(queue, queue->tail) = (struct dstor_slot){.dest = target, .op = (uint8_t)op};
+	queue->ring.entries[queue->tail++ & queue->ring.mask] =
+		(struct dstor_ring_entry){.op = (uint8_t)op,
+					  .dest = cells->handle,
+					  .dest_offset = cells->offset + offset,
+					  .value = value};
 	atomic_fetch_add(&target->uses, 1);
 }
 

@@ -127,7 +127,7 @@ struct dstor_request compressed_read(enum dstor_compression compression, uint32_
 	uint8_t *stream = compress_bytes(compression, the.bytes, size, &request.source_size);
 
 	request.file = new_file(stream, request.source_size, 0);
-	request.stages.compression = compression;
+	request.stages.compression = (uint8_t)compression;
 	return request;
 }
 
