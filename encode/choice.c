@@ -23,13 +23,11 @@ struct dstor_chooser {
 	size_t trial_size;
 };
 
-DSTOR_DEFINE_CLEANUP(struct dstor_chooser *, dstor_chooser_free)
-
 int dstor_codec_parse(const char *name, enum dstor_codec *codec)
 {
 	static const char *const names[] = {
 		[DSTOR_CODEC_AUTO] = "auto", [DSTOR_CODEC_NONE] = "none", [DSTOR_CODEC_ZLIB] = "zlib",
-		[DSTOR_CODEC_ZSTD] = "zstd", [DSTOR_CODEC_LZ4] = "lz4",
+		[DSTOR_CODEC_ZSTD] = "zstd", [DSTOR_CODEC_LZ4] = "lz4",	  [DSTOR_CODEC_BCPACK] = "bcpack",
 	};
 
 	for (size_t i = 0; i < DSTOR_COUNT_OF(names); i++) {
@@ -38,16 +36,21 @@ int dstor_codec_parse(const char *name, enum dstor_codec *codec)
 			return 0;
 		}
 	}
-	return dstor_fail(EINVAL, "'%s' is not one of auto, none, zlib, zstd, lz4", name);
+	return dstor_fail(EINVAL, "'%s' is not one of auto, none, zlib, zstd, lz4, bcpack", name);
 }
 
-int dstor_chooser_new(enum dstor_codec codec, unsigned level, uint32_t size_max, struct dstor_chooser **out)
+int dstor_chooser_new(const struct dstor_choice_options *options, uint32_t size_max,
+		      struct dstor_chooser **out)
 {
 	DSTOR_CLEANUP(dstor_chooser_freep) struct dstor_chooser *chooser = calloc(1, sizeof(*chooser));
+	enum dstor_codec codec = options->codec == DSTOR_CODEC_BCPACK ? DSTOR_CODEC_ZSTD : options->codec;
+	unsigned level = options->level;
 
 	if (!chooser)
 		return dstor_fail(ENOMEM, "no memory for the compressors");
-	if (level && (codec == DSTOR_CODEC_AUTO || codec == DSTOR_CODEC_NONE))
+	if (codec > DSTOR_CODEC_BCPACK)
+		return dstor_fail(EINVAL, "there is no codec %u", codec);
+	if (level && (options->codec < DSTOR_CODEC_ZLIB || options->codec > DSTOR_CODEC_LZ4))
 		return dstor_fail(EINVAL, "a level needs the codec zlib, zstd or lz4");
 
 	for (size_t i = 0; i < DSTOR_COUNT_OF(candidates); i++) {
@@ -80,12 +83,14 @@ void dstor_chooser_free(struct dstor_chooser *chooser)
 	free(chooser);
 }
 
-int dstor_chooser_run(struct dstor_chooser *chooser, const void *source, uint32_t size, void *dest,
-		      struct dstor_stages *stages)
+int dstor_chooser_run(struct dstor_chooser *chooser, const struct dstor_choice_input *input, void *dest,
+		      struct dstor_choice *choice)
 {
+	const void *source = input->bytes;
+	uint32_t size = input->size;
 	ssize_t best = size;
 
-	*stages = (struct dstor_stages){0};
+	*choice = (struct dstor_choice){0};
 	for (size_t i = 0; i < DSTOR_COUNT_OF(candidates); i++) {
 		if (!chooser->compressors[i])
 			continue;
@@ -97,11 +102,12 @@ int dstor_chooser_run(struct dstor_chooser *chooser, const void *source, uint32_
 			return (int)made;
 		if (made && made < best) {
 			best = made;
-			stages->compression = (uint8_t)candidates[i].compression;
+			choice->stages.compression = (uint8_t)candidates[i].compression;
 			memcpy(dest, chooser->trial, made);
 		}
 	}
-	if (!stages->compression)
+	if (!choice->stages.compression)
 		memcpy(dest, source, size);
-	return (int)best;
+	choice->stored_size = (uint32_t)best;
+	return 0;
 }

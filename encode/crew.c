@@ -97,14 +97,18 @@ static struct batch *begin_batch(struct dstor_crew *crew)
 static int encode_piece(struct worker *worker, struct dstor_piece *piece, uint8_t *dest)
 {
 	struct dstor_pack_stream *stream = &piece->stream;
+	struct dstor_choice_input input = {.bytes = worker->raw, .size = stream->size};
+	struct dstor_choice choice = {0};
 	int r = dstor_input_read(&worker->crew->inputs[piece->input], stream->position, worker->raw,
 				 stream->size);
 
 	if (r >= 0 && stream->size)
-		r = dstor_chooser_run(worker->chooser, worker->raw, stream->size, dest, &stream->stages);
+		r = dstor_chooser_run(worker->chooser, &input, dest, &choice);
 	if (r < 0)
 		return r;
-	stream->stored_size = r;
+	stream->stages = choice.stages;
+	stream->stored_size = choice.stored_size;
+	stream->intermediate_size = choice.intermediate_size;
 	stream->crc32 = libdeflate_crc32(0, dest, stream->stored_size);
 	piece->bytes = dest;
 	/* Not the CRC alone, which is the same for all files that end with their own. */
@@ -157,7 +161,7 @@ int dstor_crew_next(struct dstor_crew *crew, const struct dstor_piece **pieces)
 static int start_worker(struct worker *worker, const struct dstor_writer_options *options)
 {
 	sigset_t all, before;
-	int r = dstor_chooser_new(options->codec, options->level, options->stream_size, &worker->chooser);
+	int r = dstor_chooser_new(&options->choice, options->stream_size, &worker->chooser);
 
 	if (r < 0)
 		return r;

@@ -54,8 +54,6 @@ int dstor_writer_options_check(const struct dstor_writer_options *options)
 {
 	struct dstor_chooser *chooser = NULL;
 
-	if (options->codec > DSTOR_CODEC_LZ4)
-		return dstor_fail(EINVAL, "there is no codec %u", options->codec);
 	if (options->stream_size &&
 	    (options->stream_size < DSTOR_STREAM_SIZE_MIN || options->stream_size > DSTOR_PACK_STREAM_MAX))
 		return dstor_fail(EINVAL, "a stream size is between 16 B and 32 MiB, not %u",
@@ -64,7 +62,7 @@ int dstor_writer_options_check(const struct dstor_writer_options *options)
 		return dstor_fail(EINVAL, "at most %d threads can pack, not %u", DSTOR_WRITER_THREADS_MAX,
 				  options->threads);
 
-	int r = dstor_chooser_new(options->codec, options->level, 0, &chooser);
+	int r = dstor_chooser_new(&options->choice, 0, &chooser);
 
 	dstor_chooser_free(chooser);
 	return r;

@@ -1,16 +1,10 @@
 /* Writes an archive: on all cores, in bounded memory, and with the same bytes at any thread count. */
 #pragma once
 
+#include "encode/choice.h"
+
 #include <stddef.h>
 #include <stdint.h>
-
-enum dstor_codec {
-	DSTOR_CODEC_AUTO, /* the smallest of the others, for each stream */
-	DSTOR_CODEC_NONE,
-	DSTOR_CODEC_ZLIB,
-	DSTOR_CODEC_ZSTD,
-	DSTOR_CODEC_LZ4,
-};
 
 enum {
 	DSTOR_STREAM_SIZE_MIN = 16,
@@ -35,8 +29,7 @@ struct dstor_writer_totals {
 
 /* Zero in any field means the default. */
 struct dstor_writer_options {
-	enum dstor_codec codec;
-	unsigned level;	      /* on the scale of the codec, which must be a named one */
+	struct dstor_choice_options choice;
 	uint32_t stream_size; /* at most 32 MiB */
 	unsigned threads;
 	/* Called often, on the caller's thread. A negative errno ends the writing with that. */
@@ -52,6 +45,3 @@ int dstor_writer_options_check(const struct dstor_writer_options *options);
  */
 int dstor_archive_write(const char *path, const struct dstor_source *sources, size_t count,
 			const struct dstor_writer_options *options, struct dstor_writer_totals *totals);
-
-/* "auto", "none", "zlib", "zstd" or "lz4". */
-int dstor_codec_parse(const char *name, enum dstor_codec *codec);

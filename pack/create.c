@@ -78,11 +78,11 @@ int pack_create(int argc, char **argv)
 	for (int option; (option = dstor_cli_option(argc, argv, "", known, pack_help)) != -1;) {
 		switch (option) {
 		case 'c':
-			if (dstor_codec_parse(optarg, &options.codec) < 0)
+			if (dstor_codec_parse(optarg, &options.choice.codec) < 0)
 				dstor_cli_usage_error("--codec: %s", dstor_error_text());
 			break;
 		case 'l':
-			options.level = (unsigned)dstor_cli_count("--level", optarg, 1, 22);
+			options.choice.level = (unsigned)dstor_cli_count("--level", optarg, 1, 22);
 			break;
 		case 'r':
 			order = optarg;

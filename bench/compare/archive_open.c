@@ -36,7 +36,7 @@ static int write_archive(const char *path)
 {
 	DSTOR_CLEANUP(dstor_freep) struct dstor_source *sources = calloc(ASSETS, sizeof(*sources));
 	DSTOR_CLEANUP(dstor_freep) char *names = calloc(ASSETS, NAME_SIZE);
-	struct dstor_writer_options options = {.codec = DSTOR_CODEC_NONE};
+	struct dstor_writer_options options = {.choice.codec = DSTOR_CODEC_NONE};
 
 	if (!sources || !names)
 		return dstor_fail(ENOMEM, "out of memory");

@@ -62,7 +62,7 @@ struct dstor_source *sample_numbered(uint32_t count)
 char *sample_write(const char *name, const struct dstor_source *sources, size_t count, enum dstor_codec codec,
 		   uint32_t stream_size)
 {
-	struct dstor_writer_options options = {.codec = codec, .stream_size = stream_size};
+	struct dstor_writer_options options = {.choice.codec = codec, .stream_size = stream_size};
 	char *path = test_path(name);
 
 	assert_ok(dstor_archive_write(path, sources, count, &options, NULL));

@@ -22,7 +22,7 @@ static const char *write_archive(enum dstor_codec codec)
 		{"even", .data = bytes + 100001, .size = 2 * STREAM_SIZE},
 		{"empty-last", .data = bytes},
 	};
-	struct dstor_writer_options options = {.codec = codec, .stream_size = STREAM_SIZE};
+	struct dstor_writer_options options = {.choice.codec = codec, .stream_size = STREAM_SIZE};
 	const char *path = test_path("a.dspk");
 
 	test_fill_compressible(bytes, LOADED_SIZE, test_seed());

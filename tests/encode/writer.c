@@ -83,7 +83,7 @@ Test(writer, auto_keeps_the_smallest_and_a_named_codec_is_used_alone)
 	struct forgery by_codec[DSTOR_COUNT_OF(compressions)];
 
 	for (enum dstor_codec codec = DSTOR_CODEC_AUTO; codec <= DSTOR_CODEC_LZ4; codec++)
-		by_codec[codec] = packed(sources, 60, (struct dstor_writer_options){.codec = codec});
+		by_codec[codec] = packed(sources, 60, (struct dstor_writer_options){.choice.codec = codec});
 	for (size_t i = 0; i < by_codec[0].header->tables[DSTOR_PACK_STREAMS].count; i++) {
 		uint64_t smallest = UINT64_MAX;
 
@@ -147,10 +147,12 @@ Test(writer, refuses_what_passes_a_limit)
 	assert_fails(write_with(&huge, 1, (struct dstor_writer_options){.stream_size = 16}), E2BIG, "16 GiB");
 	assert_fails(write_with(NULL, 0, (struct dstor_writer_options){.stream_size = (32 << 20) + 1}),
 		     EINVAL, "32 MiB");
-	assert_fails(write_with(NULL, 0, (struct dstor_writer_options){.level = 3}), EINVAL, "a level needs");
-	assert_fails(
-		write_with(NULL, 0, (struct dstor_writer_options){.codec = DSTOR_CODEC_ZLIB, .level = 13}),
-		EINVAL, "1 to 12");
+	assert_fails(write_with(NULL, 0, (struct dstor_writer_options){.choice.level = 3}), EINVAL,
+		     "a level needs");
+	assert_fails(write_with(NULL, 0,
+				(struct dstor_writer_options){.choice.codec = DSTOR_CODEC_ZLIB,
+							      .choice.level = 13}),
+		     EINVAL, "1 to 12");
 }
 
 /* Its size stays the same, and only its time tells. */
