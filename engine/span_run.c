@@ -92,7 +92,7 @@ void dstor_span_run(struct dstor_span *span, struct dstor_decoder *decoder, uint
 
 	if (!span->file && !span->error)
 		read_memory(span);
-	if (span->lease.data && span->own_scratch)
+	if (!span->error && span->own_scratch)
 		scratch = span->lease.data + dstor_span_input_size(span);
 
 	for (unsigned i = 0; i < span->job_count; i++) {
