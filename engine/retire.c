@@ -2,7 +2,9 @@
 #include "engine/feed.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 void dstor_feed_note_change(struct dstor_feed *feed)
@@ -87,6 +89,16 @@ static int fire_marker(struct dstor_feed *feed, uint64_t position, struct dstor_
 	return 0;
 }
 
+/* One that is unread says as much. More could fill the socket, and leave no room for the last notice. */
+static void send_progress_notice(int socket)
+{
+	int unread = 0;
+
+	ioctl(socket, SIOCOUTQ, &unread);
+	if (!unread)
+		send(socket, &(char){DSTOR_NOTICE_PROGRESS}, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 static void retire_up_to(struct dstor_feed *feed, uint64_t end, struct dstor_wakes *wakes)
 {
 	struct dstor_ring_header *header = feed->ring.header;
@@ -108,8 +120,7 @@ static void retire_up_to(struct dstor_feed *feed, uint64_t end, struct dstor_wak
 	/* Last, since the client may then reuse the memory of the fences and statuses. */
 	publish(&header->retired, end, wakes);
 	if (atomic_load(&header->notice_wanted) && atomic_exchange(&header->notice_wanted, 0))
-		send(feed->object.peer->notice_socket, &(char){DSTOR_NOTICE_PROGRESS}, 1,
-		     MSG_DONTWAIT | MSG_NOSIGNAL);
+		send_progress_notice(feed->object.peer->notice_socket);
 }
 
 void dstor_feeds_publish(struct dstor_engine *engine, struct dstor_wakes *wakes)

@@ -2,6 +2,7 @@
 #include "tests/engine/raw.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -227,6 +228,21 @@ Test(protocol, a_client_that_stops_reading_is_dropped, .init = start)
 
 	for (int i = 0; i < 1000000 && dstor_message_send(raw->socket, &message, NULL, 0) == 0; i++)
 		continue;
+	raw_await_end(raw);
+	end();
+}
+
+/* Without the last notice, the library would take the daemon for dead and wait for its pipe for ever. */
+Test(protocol, unread_notices_leave_room_for_the_last, .init = start)
+{
+	struct raw *raw = raw_start(own_daemon);
+
+	for (int i = 0; i < 2000; i++) {
+		atomic_store(&raw->ring.header->notice_wanted, 1);
+		cr_assert_eq(raw_run(raw, raw_read(0, 0)), 0);
+	}
+	shutdown(raw->socket, SHUT_RDWR);
+	cr_assert_eq(poll(&(struct pollfd){raw->lent.fd[0], POLLRDHUP, 0}, 1, -1), 1);
 	raw_await_end(raw);
 	end();
 }
