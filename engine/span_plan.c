@@ -10,6 +10,9 @@ enum {
 	GAP_MAX = 4096,	 /* padding between neighbours that is cheaper to read than to skip */
 	/* One worker decodes a whole span, so a longer one would leave the others waiting. */
 	DECODE_COST_MAX = 256 * 1024,
+	/* A device may take as long over each piece of memory as over a whole read. Below this, copying is
+	 * faster. */
+	SEGMENT_MIN = 16 * 1024,
 };
 
 /* A span in the making. Its jobs grow from the middle of the array, in both directions. */
@@ -172,6 +175,32 @@ static void draft_neighbours(struct draft *draft, struct dstor_list *waiting, st
 	}
 }
 
+/* The pieces of physical memory that the destinations are likely to be. */
+static uint64_t count_segments(const struct draft *draft)
+{
+	const uint8_t *previous_end = NULL;
+	uint64_t count = 0;
+
+	for (unsigned i = 0; i < draft->count; i++) {
+		const struct dstor_job *job = draft->jobs[draft->first + i];
+		const struct dstor_memory *memory = &job->dest_region->memory;
+		bool huge = job->dest < memory->data + dstor_align_down(memory->size, DSTOR_HUGE_PAGE);
+
+		count += huge ? job->dest != previous_end : (job->pipeline.source_size + PAGE - 1) / PAGE;
+		previous_end = job->dest + job->pipeline.source_size;
+	}
+	return count;
+}
+
+/* Merging gains little if the device still has to scatter the bytes. Staging is in one piece. */
+static bool is_better_staged(const struct draft *draft, const struct dstor_span_limits *limits)
+{
+	uint64_t length = draft->end - draft->start;
+
+	return draft->count > 1 && draft->leader->file->direct && length <= length_limit(false, limits) &&
+	       length < count_segments(draft) * SEGMENT_MIN;
+}
+
 static struct dstor_span *span_from(const struct draft *draft, const struct dstor_span_limits *limits)
 {
 	const struct dstor_job *job = draft->leader;
@@ -226,6 +255,8 @@ struct dstor_span *dstor_span_new(struct dstor_list *waiting, const struct dstor
 		draft_piece(&draft, job, limits);
 	else if (can_share(job, limits))
 		draft_neighbours(&draft, waiting, &merged, limits);
+	if (draft.in_place && is_better_staged(&draft, limits))
+		draft.in_place = false;
 
 	struct dstor_span *span = span_from(&draft, limits);
 

@@ -13,8 +13,6 @@
 #include <sys/statfs.h>
 #include <sys/sysinfo.h>
 
-#define HUGE_PAGE (2 * DSTOR_MIB)
-
 /* Linux 6.1 has it, and Debian 12's C library does not name it. */
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25
@@ -29,9 +27,9 @@ static uint64_t mapped_size(uint64_t size)
 static int map(struct dstor_memory *memory, int fd, uint64_t size)
 {
 	uint64_t length = mapped_size(size);
-	uint64_t slack = length < HUGE_PAGE ? 0 : HUGE_PAGE;
+	uint64_t slack = length < DSTOR_HUGE_PAGE ? 0 : DSTOR_HUGE_PAGE;
 	uint8_t *room = mmap(NULL, length + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	uint64_t lead = slack ? -(uintptr_t)room % HUGE_PAGE : 0;
+	uint64_t lead = slack ? -(uintptr_t)room % DSTOR_HUGE_PAGE : 0;
 
 	if (room == MAP_FAILED ||
 	    mmap(room + lead, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
@@ -57,7 +55,7 @@ static bool allocate_huge_page(const struct dstor_memory *memory, int fd, uint64
 {
 	return fallocate(fd, 0, (off_t)offset, 1) == 0 &&
 	       madvise(memory->data + offset, 1, MADV_POPULATE_READ) == 0 &&
-	       madvise(memory->data + offset, HUGE_PAGE, MADV_COLLAPSE) == 0;
+	       madvise(memory->data + offset, DSTOR_HUGE_PAGE, MADV_COLLAPSE) == 0;
 }
 
 /* In steps, since a signal undoes the fallocate() that it interrupts. */
@@ -66,11 +64,11 @@ static int allocate(const struct dstor_memory *memory, int fd)
 	uint64_t total = mapped_size(memory->size);
 	bool huge = true;
 
-	for (uint64_t done = 0; done < total; done += HUGE_PAGE) {
-		uint64_t step = dstor_min(total - done, HUGE_PAGE);
+	for (uint64_t done = 0; done < total; done += DSTOR_HUGE_PAGE) {
+		uint64_t step = dstor_min(total - done, DSTOR_HUGE_PAGE);
 
 		/* After one refusal, further tries would only spend time on compaction. */
-		huge = huge && step == HUGE_PAGE && allocate_huge_page(memory, fd, done);
+		huge = huge && step == DSTOR_HUGE_PAGE && allocate_huge_page(memory, fd, done);
 		if (!huge && TEMP_FAILURE_RETRY(fallocate(fd, 0, (off_t)done, (off_t)step)) < 0) {
 			errno = errno == ENOSPC ? ENOMEM : errno;
 			return dstor_fail_errno("cannot allocate %s of shared memory",

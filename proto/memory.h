@@ -1,8 +1,10 @@
 /* Shared memory: the client makes it, and the engine maps it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/util.h"
+
+/* dstor_memory_create() asks for these, for each whole one that fits. */
+#define DSTOR_HUGE_PAGE (2 * DSTOR_MIB)
 
 struct dstor_memory {
 	uint8_t *data; /* NULL before it is mapped */

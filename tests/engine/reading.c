@@ -125,9 +125,20 @@ Test(reading, neighbours_merge_and_aligned_reads_go_in_place)
 
 		struct dstor_counters counters = counted();
 
-		cr_assert(counters.direct_reads == 2 && counters.in_place_reads == 2, "way %u", way);
+		cr_assert_eq(counters.direct_reads, 2, "way %u", way);
+		cr_assert_eq(counters.in_place_reads, way & 2 ? 0 : 2, "only scattered pages need staging");
 		cr_assert_eq(counters.bytes_read, 1 << 20);
 	}
+
+	enqueue_adjacent(32, 16384, false, 32768);
+	assert_ok(test_drain(the.ds, the.queue));
+	cr_assert_eq(counted().in_place_reads, 1, "larger pieces are left to the device");
+
+	the.buffer = new_buffer(1 << 20);
+	enqueue_adjacent(256, 4096, false, 4096);
+	assert_ok(test_drain(the.ds, the.queue));
+	cr_assert_eq(counted().in_place_reads, 0, "this buffer has no huge page");
+	cr_assert_arr_eq(dstor_buffer_data(the.buffer), the.bytes, 1 << 20);
 
 	enqueue_adjacent(100, 1008, false, 1008);
 	assert_ok(test_drain(the.ds, the.queue));
