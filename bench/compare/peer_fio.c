@@ -5,12 +5,13 @@
 #include "base/util.h"
 #include "bench/child.h"
 #include "bench/compare/ours.h"
+#include "proto/memory.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
-	ARGUMENTS_MAX = 40,
+	ARGUMENTS_MAX = 48,
 	JOBS_MAX = 4,
 	SINGLE_JOB_VARIANTS = 3,
 };
@@ -29,18 +30,23 @@ struct fio {
 	bool fixed_buffers;
 };
 
+static uint32_t job_count(const struct fio *fio, unsigned variant)
+{
+	return variants[variant].several_jobs ? fio->jobs : 1;
+}
+
 static void write_command(struct fio *fio, unsigned variant, uint64_t duration_ns)
 {
-	uint32_t jobs = variants[variant].several_jobs ? fio->jobs : 1;
+	uint32_t jobs = job_count(fio, variant);
 	uint32_t depth = fio->depth / jobs;
 	uint32_t batches = variants[variant].batches;
 
 	snprintf(fio->base.method, sizeof(fio->base.method),
-		 "fio --name=peer --readonly --ioengine=io_uring --direct=1 --rw=%s --bs=%u --numjobs=%u "
+		 "fio --readonly --ioengine=io_uring --direct=1 --rw=%s --bs=%u --numjobs=%u "
 		 "--iodepth=%u --iodepth_batch_submit=%u --iodepth_batch_complete_min=%" PRIu64
 		 " --iodepth_batch_complete_max=%u --registerfiles=1 --fixedbufs=%d --random_generator=lfsr "
 		 "--randrepeat=0 --gtod_reduce=1 --disk_util=0 --time_based --runtime=%" PRIu64
-		 "ms --group_reporting --output-format=json",
+		 "ms --group_reporting --output-format=json --name=peer",
 		 fio->comparison->pattern == PATTERN_RANDOM ? "randread" : "read",
 		 fio->comparison->request_size, jobs, depth, depth,
 		 batches ? dstor_max(depth / batches, 1) : 1, depth, fio->fixed_buffers,
@@ -65,17 +71,68 @@ static int read_report(int fd, enum metric metric, double *value)
 	return 0;
 }
 
-static int run_command(const struct fio *fio, double *value)
+struct job_memory {
+	unsigned count;
+	int fds[JOBS_MAX];
+};
+
+static void job_memory_deinit(struct job_memory *memory)
+{
+	while (memory->count)
+		close(memory->fds[--memory->count]);
+}
+
+/*
+ * Huge pages can triple a disk's speed, and fio cannot ask for transparent ones. So each job reads into
+ * memory that is made as a buffer of ours is, and for that it needs a section of its own.
+ */
+static int write_jobs(const struct fio *fio, uint32_t jobs, struct job_memory *memory, FILE *command)
+{
+	/* fio adds a page, to align its buffers. */
+	uint64_t size = (uint64_t)fio->depth / jobs * fio->comparison->request_size + (uint64_t)getpagesize();
+
+	while (memory->count < jobs) {
+		DSTOR_CLEANUP(dstor_memory_unmap) struct dstor_memory mapping = {0};
+		int fd = dstor_memory_create(&mapping, "dsbench-fio", dstor_align_up(size, DSTOR_HUGE_PAGE));
+
+		if (fd < 0)
+			return fd;
+		fprintf(command, "%s --numjobs=1 --iomem=mmapshared:/proc/%d/fd/%d --filename=%s",
+			memory->count ? " --name=peer" : "", getpid(), fd, fio->path);
+		memory->fds[memory->count++] = fd;
+	}
+	return 0;
+}
+
+static int make_command(const struct fio *fio, uint32_t jobs, struct job_memory *memory, char **command)
+{
+	size_t size;
+	FILE *text = open_memstream(command, &size);
+
+	if (!text)
+		return dstor_fail(ENOMEM, "out of memory");
+	fputs(fio->base.method, text);
+
+	int r = write_jobs(fio, jobs, memory, text);
+
+	return fclose(text) == 0 ? r : dstor_fail(ENOMEM, "out of memory");
+}
+
+static int run_command(const struct fio *fio, unsigned variant, double *value)
 {
 	DSTOR_CLEANUP(dstor_freep) char *command = NULL;
+	DSTOR_CLEANUP(job_memory_deinit) struct job_memory memory = {0};
 	DSTOR_CLEANUP(dstor_closep) int out = child_log_new();
 	DSTOR_CLEANUP(dstor_closep) int log = child_log_new();
 	char *arguments[ARGUMENTS_MAX] = {0};
 
 	if (out < 0 || log < 0)
 		return out < 0 ? out : log;
-	if (asprintf(&command, "%s --filename=%s", fio->base.method, fio->path) < 0)
-		return dstor_fail(ENOMEM, "out of memory");
+
+	int r = make_command(fio, job_count(fio, variant), &memory, &command);
+
+	if (r < 0)
+		return r;
 
 	char *rest = command;
 
@@ -88,8 +145,7 @@ static int run_command(const struct fio *fio, double *value)
 		return pid;
 
 	/* fio complains on either stream. */
-	int r = child_wait(pid, "fio");
-
+	r = child_wait(pid, "fio");
 	if (r < 0)
 		return child_log_explain(lseek(log, 0, SEEK_END) > 0 ? log : out, r);
 	return read_report(out, fio->comparison->metric, value);
@@ -101,7 +157,7 @@ static int measure(struct contender *contender, unsigned variant, uint64_t durat
 
 	write_command(fio, variant, duration_ns);
 
-	int r = run_command(fio, value);
+	int r = run_command(fio, variant, value);
 
 	if (r >= 0 || !fio->fixed_buffers)
 		return r;
@@ -109,7 +165,7 @@ static int measure(struct contender *contender, unsigned variant, uint64_t durat
 	/* Registering buffers fails past the limit on locked memory. */
 	fio->fixed_buffers = false;
 	write_command(fio, variant, duration_ns);
-	return run_command(fio, value);
+	return run_command(fio, variant, value);
 }
 
 static int check_installed(void)
