@@ -72,6 +72,14 @@ void dstor_source_free(struct dstor_source *source)
 	free(source);
 }
 
+/* A client may aim two requests at the same bytes. That spoils its result, and is no race of the engine's. */
+#ifdef __SANITIZE_THREAD__
+void AnnotateBenignRaceSized(const char *file, int line, const void *start, size_t size, const char *why);
+#define ALLOW_RACES(memory) AnnotateBenignRaceSized(__FILE__, __LINE__, (memory).data, (memory).size, "")
+#else
+#define ALLOW_RACES(memory) ((void)0)
+#endif
+
 int dstor_region_new(int fd, uint64_t size, struct dstor_region **out)
 {
 	DSTOR_CLEANUP(dstor_freep) struct dstor_region *region = calloc(1, sizeof(*region));
@@ -84,6 +92,7 @@ int dstor_region_new(int fd, uint64_t size, struct dstor_region **out)
 
 	if (r < 0)
 		return r;
+	ALLOW_RACES(region->memory);
 	region->object.kind = DSTOR_OBJECT_REGION;
 	/* Populating pages that do not exist yet would charge them to us. */
 	region->populated = allocated ? 0 : size;
