@@ -31,6 +31,7 @@ static uint8_t op_of(const struct dstor_request *request)
 static void write_entry(struct dstor_ring_entry *entry, const struct dstor_request *request)
 {
 	entry->op = op_of(request);
+	entry->list_count = 0;
 	entry->flags = request->flags;
 	entry->source = request->file ? request->file->handle : request->source_buffer->shared.handle;
 	entry->source_offset = request->source_offset;
@@ -46,7 +47,26 @@ static void write_entry(struct dstor_ring_entry *entry, const struct dstor_reque
 	entry->tag = request->tag;
 	entry->user_data = request->user_data;
 	entry->value = 0;
-	memset(entry->reserved, 0, sizeof(entry->reserved));
+	entry->dest_row_bytes = request->dest_row_bytes;
+	entry->dest_row_pitch = request->dest_row_pitch;
+	entry->dest_slice_pitch = request->dest_slice_pitch;
+	entry->dest_slice_rows = request->dest_slice_rows;
+	entry->swizzle_tiles = request->swizzle_tiles;
+	entry->list = 0;
+}
+
+/* On the wire, dest_size is always the number of bytes that are delivered. */
+static void write_boxes(struct dstor_ring_entry *entry, const struct dstor_request *request,
+			const struct dstor_cells *list)
+{
+	entry->list = list->handle;
+	entry->value = list->offset;
+	entry->list_count = request->dest_box_count;
+	entry->output_size = request->dest_size;
+	entry->dest_size = 0;
+	for (const struct dstor_box *box = request->dest_boxes;
+	     box < request->dest_boxes + request->dest_box_count; box++)
+		entry->dest_size += box->row_bytes * box->rows * box->slices;
 }
 
 static int check_owner(const struct dstor_queue *queue, const struct dstor_resource *resource,
@@ -61,10 +81,13 @@ static int check_request(const struct dstor_queue *queue, const struct dstor_req
 {
 	if (!request->file == !request->source_buffer)
 		return dstor_fail(EINVAL, "a request needs either a file or a source_buffer");
-	if (request->reserved0 | request->reserved[0] | request->reserved[1] | request->reserved[2])
+	if (request->reserved0 | request->reserved[0])
 		return dstor_fail(EINVAL, "a reserved field of the request is not zero");
-	if (request->dest_row_bytes || request->dest_row_pitch)
-		return dstor_fail(ENOTSUP, "libdstor " DSTOR_VERSION " cannot place rows at a pitch");
+	if (request->dest_box_count && !request->dest_boxes)
+		return dstor_fail(EINVAL, "dest_boxes is NULL");
+	if (request->dest_box_count && request->output_size)
+		return dstor_fail(EINVAL,
+				  "with dest_boxes, dest_size is the output's size and output_size is 0");
 
 	int r = check_owner(queue, source_of(request), "the source");
 
@@ -75,10 +98,18 @@ static int check_request(const struct dstor_queue *queue, const struct dstor_req
 
 	struct dstor_ring_entry entry;
 	struct dstor_pipeline pipeline;
+	uint64_t dest_limit = request->dest_buffer->shared.memory.size;
 
 	write_entry(&entry, request);
-	return dstor_request_check(&entry, request->file ? 0 : request->source_buffer->shared.memory.size,
-				   request->dest_buffer->shared.memory.size, &pipeline);
+	entry.list_count = request->dest_box_count;
+	r = dstor_request_check(&entry, request->file ? 0 : request->source_buffer->shared.memory.size,
+				dest_limit, &pipeline);
+	if (r < 0 || !request->dest_box_count)
+		return r;
+	return dstor_boxes_check(request->dest_boxes, request->dest_box_count, request->dest_size,
+				 dest_limit - request->dest_offset) < 0
+		       ? -EINVAL
+		       : 0;
 }
 
 static void await_retired(struct dstor_queue *queue, uint64_t needed)
@@ -130,10 +161,17 @@ static void append_reads(struct dstor_queue *queue, const struct dstor_request *
 
 	for (const struct dstor_request *request = requests; count--; request++) {
 		struct dstor_slot *slot = dstor_queue_slot(queue, queue->tail);
+		struct dstor_ring_entry *entry = &queue->ring.entries[queue->tail++ & queue->ring.mask];
 
-		*slot = (struct dstor_slot){source_of(request), &request->dest_buffer->resource,
-					    op_of(request), false, false};
-		write_entry(&queue->ring.entries[queue->tail++ & queue->ring.mask], request);
+		*slot = (struct dstor_slot){source_of(request),
+					    &request->dest_buffer->resource,
+					    slot->list,
+					    op_of(request),
+					    false,
+					    false};
+		write_entry(entry, request);
+		if (slot->list)
+			write_boxes(entry, request, slot->list);
 		dstor_use_run_add(&sources, slot->source, 1);
 		dstor_use_run_add(&dests, slot->dest, 1);
 		queue->requests++;
@@ -188,6 +226,8 @@ int dstor_enqueue_reads(struct dstor_queue *queue, const struct dstor_request *r
 	DSTOR_LOCKED(&queue->lock);
 
 	r = make_room(queue, count + (fence != NULL), count);
+	if (r == 0)
+		r = dstor_queue_copy_boxes(queue, requests, count);
 	if (r < 0)
 		return r;
 

@@ -10,6 +10,7 @@
 struct dstor_slot {
 	struct dstor_resource *source; /* NULL for a status or signal */
 	struct dstor_resource *dest;
+	struct dstor_cells *list; /* its boxes; NULL without any, and in a free slot */
 	uint8_t op;
 	bool failure_noted;
 	bool completion_seen;
@@ -50,6 +51,12 @@ static inline struct dstor_slot *dstor_queue_slot(const struct dstor_queue *queu
 void dstor_queue_free(struct dstor_queue *queue);
 
 void dstor_queue_submit_locked(struct dstor_queue *queue);
+
+/* ---- boxes.c, with the queue's lock ---- */
+
+/* Gives the free slots from the tail on the lists of @requests: all of them, or none. */
+int dstor_queue_copy_boxes(struct dstor_queue *queue, const struct dstor_request *requests, size_t count);
+void dstor_queue_drop_boxes(struct dstor_queue *queue, struct dstor_slot *slot);
 
 /* ---- results.c ---- */
 

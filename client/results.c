@@ -21,6 +21,8 @@ void dstor_queue_reclaim(struct dstor_queue *queue)
 		queue->status = slot->op == DSTOR_OP_STATUS ? 0 : dstor_result_fold(queue->status, result);
 		dstor_use_run_add(&sources, slot->source, -1);
 		dstor_use_run_add(&dests, slot->dest, -1);
+		if (slot->list)
+			dstor_queue_drop_boxes(queue, slot);
 	}
 }
 

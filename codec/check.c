@@ -48,6 +48,32 @@ static int check_shuffle(const struct dstor_stages *stages, uint32_t size)
 	return 0;
 }
 
+static int check_swizzle(const struct dstor_pipeline *pipeline)
+{
+	uint32_t size = pipeline->output_size;
+
+	if (!pipeline->stages.swizzle)
+		return pipeline->swizzle_tiles ? dstor_fail(EINVAL, "swizzle_tiles needs a swizzle") : 0;
+	if (pipeline->swizzle_tiles > size / DSTOR_SWIZZLE_TILE_BYTES)
+		return dstor_fail(EINVAL, "swizzle_tiles is %u, but the output is %u bytes",
+				  pipeline->swizzle_tiles, size);
+	if (!pipeline->swizzle_tiles && size % DSTOR_SWIZZLE_TILE_BYTES)
+		return dstor_fail(EINVAL,
+				  "a swizzle takes whole tiles of %d bytes, but the output is %u bytes",
+				  DSTOR_SWIZZLE_TILE_BYTES, size);
+	return 0;
+}
+
+static int check_placement(const struct dstor_pipeline *pipeline)
+{
+	if (pipeline->box_count > DSTOR_BOXES_MAX)
+		return dstor_fail(E2BIG, "%u boxes pass the limit of %d", pipeline->box_count,
+				  DSTOR_BOXES_MAX);
+	if (pipeline->box_count && (pipeline->rows.row_bytes || pipeline->keep_offset))
+		return dstor_fail(EINVAL, "dest_boxes go with neither dest_row_bytes nor output_offset");
+	return dstor_rows_check(&pipeline->rows);
+}
+
 int dstor_pipeline_check(const struct dstor_pipeline *pipeline)
 {
 	const struct dstor_stages *stages = &pipeline->stages;
@@ -66,9 +92,8 @@ int dstor_pipeline_check(const struct dstor_pipeline *pipeline)
 	if (!dstor_range_fits(pipeline->keep_offset, pipeline->keep_size, size))
 		return dstor_fail(EINVAL, "the %u bytes to keep at %u lie outside the output of %u bytes",
 				  pipeline->keep_size, pipeline->keep_offset, size);
-	if (stages->swizzle && size % DSTOR_SWIZZLE_TILE_BYTES)
-		return dstor_fail(EINVAL,
-				  "a swizzle takes whole tiles of %d bytes, but the output is %u bytes",
-				  DSTOR_SWIZZLE_TILE_BYTES, size);
-	return stages->shuffle ? check_shuffle(stages, size) : 0;
+	r = check_swizzle(pipeline);
+	if (r == 0)
+		r = check_placement(pipeline);
+	return r == 0 && stages->shuffle ? check_shuffle(stages, size) : r;
 }

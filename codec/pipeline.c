@@ -67,11 +67,6 @@ void dstor_decoder_forget(struct dstor_decoder *decoder)
 	dstor_decompressor_forget(&decoder->decompressor);
 }
 
-static bool keeps_all(const struct dstor_pipeline *pipeline)
-{
-	return pipeline->keep_size == pipeline->output_size;
-}
-
 static bool rearranges(const struct dstor_pipeline *pipeline)
 {
 	return pipeline->stages.shuffle || pipeline->stages.swizzle;
@@ -79,7 +74,8 @@ static bool rearranges(const struct dstor_pipeline *pipeline)
 
 static bool decompresses_to_scratch(const struct dstor_pipeline *pipeline)
 {
-	return pipeline->stages.compression && (rearranges(pipeline) || !keeps_all(pipeline));
+	return pipeline->stages.compression &&
+	       (rearranges(pipeline) || !dstor_pipeline_delivers_whole(pipeline));
 }
 
 static struct scratch_plan scratch_plan(const struct dstor_pipeline *pipeline)
@@ -93,7 +89,7 @@ static struct scratch_plan scratch_plan(const struct dstor_pipeline *pipeline)
 		plan.size += piece;
 	}
 	/* A lone piece's decompressed bytes are free once it is unshuffled, and take the swizzle's result. */
-	if (rearranges(pipeline) && !keeps_all(pipeline) && plan.size < 2 * stream) {
+	if (rearranges(pipeline) && !dstor_pipeline_delivers_whole(pipeline) && plan.size < 2 * stream) {
 		plan.finished = plan.size;
 		plan.size += piece;
 	}
@@ -138,53 +134,84 @@ static int decompress(struct run *run, const uint8_t *source, uint8_t *output)
 	return flaw ? step_fail(run, DSTOR_STEP_DECOMPRESS, flaw < 0 ? DSTOR_FLAW_NONE : flaw, detail) : 0;
 }
 
-static void rearrange(struct run *run, const uint8_t *input, size_t offset, size_t length, uint8_t *output)
+static bool swizzles_at(const struct dstor_pipeline *pipeline, size_t offset)
+{
+	return pipeline->stages.swizzle &&
+	       (!pipeline->swizzle_tiles || offset / DSTOR_SWIZZLE_TILE_BYTES < pipeline->swizzle_tiles);
+}
+
+/* Returns where the piece is now: at @output, unless no step moves it. */
+static const uint8_t *rearrange(struct run *run, const uint8_t *input, size_t offset, size_t length,
+				uint8_t *output)
 {
 	const struct dstor_stages *stages = &run->pipeline->stages;
+	bool swizzles = swizzles_at(run->pipeline, offset);
 	const uint8_t *piece = input + offset;
 
 	if (stages->shuffle) {
 		uint8_t *unshuffled =
-			stages->swizzle ? run->scratch + scratch_plan(run->pipeline).unshuffled : output;
+			swizzles ? run->scratch + scratch_plan(run->pipeline).unshuffled : output;
 
 		dstor_shuffle_undo_part(run->decoder->level, stages->shuffle, stages->block_format, input,
 					unshuffled, run->pipeline->output_size, offset, length);
 		step_end(run, DSTOR_STEP_UNSHUFFLE);
 		piece = unshuffled;
 	}
-	if (stages->swizzle) {
+	if (swizzles) {
 		dstor_swizzle_apply(run->decoder->level, stages->swizzle, stages->element_bytes, piece,
 				    output, length);
 		step_end(run, DSTOR_STEP_SWIZZLE);
+		piece = output;
 	}
+	return piece;
+}
+
+/* Copies the output's bytes from @start to @end, which are at @bytes, to their places. */
+static void deliver(struct run *run, const uint8_t *bytes, size_t start, size_t end)
+{
+	const struct dstor_pipeline *pipeline = run->pipeline;
+
+	if (pipeline->box_count) {
+		for (size_t i = 0; i < pipeline->box_count; i++)
+			dstor_box_place(&pipeline->boxes[i], bytes, start, end, run->dest);
+	} else if (pipeline->rows.row_bytes) {
+		struct dstor_box box =
+			dstor_rows_box(&pipeline->rows, pipeline->keep_offset, pipeline->keep_size);
+
+		dstor_box_place(&box, bytes, start, end, run->dest);
+	} else if (bytes == run->dest + (start - pipeline->keep_offset)) {
+		return;
+	} else {
+		memmove(run->dest + (start - pipeline->keep_offset), bytes, end - start);
+	}
+	step_end(run, DSTOR_STEP_COPY);
 }
 
 /* Takes the @length bytes at @offset of the output through every step after decompression. */
 static void finish_piece(struct run *run, const uint8_t *input, size_t offset, size_t length)
 {
 	const struct dstor_pipeline *pipeline = run->pipeline;
+	size_t keep_size = pipeline->box_count ? pipeline->output_size : pipeline->keep_size;
 	size_t keep_start = dstor_max(offset, pipeline->keep_offset);
-	size_t keep_end = dstor_min(offset + length, (size_t)pipeline->keep_offset + pipeline->keep_size);
+	size_t keep_end = dstor_min(offset + length, pipeline->keep_offset + keep_size);
 	size_t kept = keep_end > keep_start ? keep_end - keep_start : 0;
-	uint8_t *dest = kept ? run->dest + (keep_start - pipeline->keep_offset) : NULL;
 	const uint8_t *piece = input + offset;
 
 	if (!kept && !pipeline->check_output)
 		return;
 	if (rearranges(pipeline)) {
-		uint8_t *output = kept == length ? dest : run->scratch + scratch_plan(pipeline).finished;
+		bool lands_whole = kept == length && !pipeline->rows.row_bytes && !pipeline->box_count;
 
-		rearrange(run, input, offset, length, output);
-		piece = output;
+		piece = rearrange(run, input, offset, length,
+				  lands_whole ? run->dest + (offset - pipeline->keep_offset)
+					      : run->scratch + scratch_plan(pipeline).finished);
 	}
 	if (pipeline->check_output) {
 		run->output_crc = libdeflate_crc32(run->output_crc, piece, length);
 		step_end(run, DSTOR_STEP_OUTPUT_CRC);
 	}
-	if (kept && dest != piece + (keep_start - offset)) {
-		memmove(dest, piece + (keep_start - offset), kept);
-		step_end(run, DSTOR_STEP_COPY);
-	}
+	if (kept)
+		deliver(run, piece + (keep_start - offset), keep_start, keep_end);
 }
 
 /* A lone step gains nothing from pieces. */
@@ -194,9 +221,9 @@ static size_t piece_size(const struct dstor_pipeline *pipeline, bool in_place)
 
 	if (!rearranges(pipeline))
 		steps += !in_place;
-	else if (!keeps_all(pipeline))
+	else if (!dstor_pipeline_delivers_whole(pipeline))
 		steps++;
-	return steps > 1 ? PIECE_BYTES : pipeline->output_size;
+	return steps > 1 || pipeline->swizzle_tiles ? PIECE_BYTES : pipeline->output_size;
 }
 
 int dstor_pipeline_run(const struct dstor_pipeline *pipeline, struct dstor_decoder *decoder,
@@ -208,7 +235,7 @@ int dstor_pipeline_run(const struct dstor_pipeline *pipeline, struct dstor_decod
 	int r;
 
 	if (!dstor_stages_any(&pipeline->stages) && !pipeline->check_source && !pipeline->check_output &&
-	    (!pipeline->keep_size || source + pipeline->keep_offset == dest))
+	    (!pipeline->keep_size || (source == dest && dstor_pipeline_delivers_whole(pipeline))))
 		return 0;
 	run.step_start_ns = dstor_now_ns();
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/simd.h"
+#include "codec/place.h"
 
 #include <dstor/stages.h>
 
@@ -38,6 +39,11 @@ struct dstor_pipeline {
 	uint32_t output_size;
 	uint32_t keep_offset; /* the part of the output that reaches the destination */
 	uint32_t keep_size;
+	struct dstor_rows rows; /* how that part is placed */
+	/* Or else these are kept, and keep_size is their sum. They are judged by dstor_boxes_check(). */
+	const struct dstor_box *boxes;
+	uint16_t box_count;
+	uint16_t swizzle_tiles; /* 0 for all */
 	uint32_t crc32;
 	bool check_source;
 	bool check_output;
@@ -64,10 +70,17 @@ static inline bool dstor_stages_any(const struct dstor_stages *stages)
 	return stages->compression || stages->bcpack || stages->shuffle || stages->swizzle;
 }
 
-/* Judges everything that can be judged without the bytes: -EINVAL or -ENOTSUP, with the cause. */
+/* Whether the destination gets all of the output, in one run. */
+static inline bool dstor_pipeline_delivers_whole(const struct dstor_pipeline *pipeline)
+{
+	return pipeline->keep_size == pipeline->output_size && !pipeline->rows.row_bytes &&
+	       !pipeline->box_count;
+}
+
+/* Judges everything that can be judged without the bytes: -EINVAL, -E2BIG or -ENOTSUP, with the cause. */
 int dstor_pipeline_check(const struct dstor_pipeline *pipeline);
 
-/* The scratch memory that a run needs, at most twice output_size and 128 bytes. 0 for a lone stage. */
+/* The scratch memory that a run needs, at most output_size, two tiles and 63 bytes. 0 for a lone stage. */
 size_t dstor_pipeline_scratch_size(const struct dstor_pipeline *pipeline);
 
 /*

@@ -17,6 +17,8 @@ static int job_new(const struct dstor_table *table, const struct dstor_ring_entr
 		   struct dstor_job **out)
 {
 	struct dstor_region *dest = dstor_table_find(table, entry->dest, DSTOR_OBJECT_REGION);
+	struct dstor_region *list =
+		entry->list_count ? dstor_table_find(table, entry->list, DSTOR_OBJECT_REGION) : NULL;
 	struct dstor_region *region = NULL;
 	struct dstor_source *file = NULL;
 	struct dstor_pipeline pipeline;
@@ -27,8 +29,11 @@ static int job_new(const struct dstor_table *table, const struct dstor_ring_entr
 		region = dstor_table_find(table, entry->source, DSTOR_OBJECT_REGION);
 	else
 		return -EINVAL;
-	if (!dest || (!file && !region))
+	if (!dest || (!file && !region) || (entry->list_count && !list))
 		return -EBADF;
+	if (list &&
+	    !dstor_range_fits(entry->value, entry->list_count * sizeof(struct dstor_box), list->memory.size))
+		return -EINVAL;
 
 	int r = dstor_request_check(entry, region ? region->memory.size : 0, dest->memory.size, &pipeline);
 
@@ -45,6 +50,8 @@ static int job_new(const struct dstor_table *table, const struct dstor_ring_entr
 		.file = file,
 		.source_region = region,
 		.dest_region = dest,
+		.list_region = list,
+		.list_offset = entry->value,
 		.source_offset = entry->source_offset,
 		.dest = dest->memory.data + entry->dest_offset,
 		.pipeline = pipeline,
@@ -53,6 +60,8 @@ static int job_new(const struct dstor_table *table, const struct dstor_ring_entr
 	dstor_job_classify(job);
 	(file ? &file->object : &region->object)->references++;
 	dest->object.references++;
+	if (list)
+		list->object.references++;
 	*out = job;
 	return 0;
 }

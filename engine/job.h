@@ -14,6 +14,9 @@ struct dstor_job {
 	struct dstor_source *file; /* or NULL, and then: */
 	struct dstor_region *source_region;
 	struct dstor_region *dest_region;
+	struct dstor_region
+		*list_region; /* or NULL; it holds the boxes, which are judged when the job runs */
+	uint64_t list_offset;
 	uint64_t source_offset;
 	uint8_t *dest;
 	struct dstor_pipeline pipeline;

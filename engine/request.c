@@ -5,15 +5,16 @@
 #include <inttypes.h>
 #include <string.h>
 
-static int check_range(const char *which, uint64_t offset, uint32_t size, uint64_t limit)
+static int check_range(const char *which, uint64_t offset, uint64_t size, uint64_t limit)
 {
 	if (dstor_range_fits(offset, size, limit))
 		return 0;
-	return dstor_fail(EINVAL, "%u bytes at %s_offset %" PRIu64 " lie outside a buffer of %" PRIu64, size,
+	return dstor_fail(EINVAL,
+			  "%" PRIu64 " bytes at %s_offset %" PRIu64 " lie outside a buffer of %" PRIu64, size,
 			  which, offset, limit);
 }
 
-static int check_source(const struct dstor_ring_entry *entry, uint64_t limit)
+static int check_source(const struct dstor_ring_entry *entry, uint64_t limit, uint64_t dest_extent)
 {
 	if (entry->op == DSTOR_OP_READ_FILE) {
 		if (entry->source_offset > DSTOR_FILE_OFFSET_MAX)
@@ -26,9 +27,9 @@ static int check_source(const struct dstor_ring_entry *entry, uint64_t limit)
 
 	if (r < 0)
 		return r;
-	if (entry->source == entry->dest && dstor_max(entry->source_offset, entry->dest_offset) <
-						    dstor_min(entry->source_offset + entry->source_size,
-							      entry->dest_offset + entry->dest_size))
+	if (entry->source == entry->dest &&
+	    dstor_max(entry->source_offset, entry->dest_offset) <
+		    dstor_min(entry->source_offset + entry->source_size, entry->dest_offset + dest_extent))
 		return dstor_fail(EINVAL, "the source and the destination overlap");
 	return 0;
 }
@@ -42,6 +43,10 @@ int dstor_request_check(const struct dstor_ring_entry *entry, uint64_t source_li
 		.output_size = entry->output_size ? entry->output_size : entry->dest_size,
 		.keep_offset = entry->output_offset,
 		.keep_size = entry->dest_size,
+		.rows = {entry->dest_row_bytes, entry->dest_row_pitch, entry->dest_slice_rows,
+			 entry->dest_slice_pitch},
+		.box_count = entry->list_count,
+		.swizzle_tiles = entry->swizzle_tiles,
 		.crc32 = entry->crc32,
 		.check_source = entry->flags & DSTOR_ENTRY_SOURCE_CRC32,
 		.check_output = entry->flags & DSTOR_ENTRY_OUTPUT_CRC32,
@@ -50,7 +55,7 @@ int dstor_request_check(const struct dstor_ring_entry *entry, uint64_t source_li
 
 	if (entry->flags & ~(DSTOR_ENTRY_SOURCE_CRC32 | DSTOR_ENTRY_OUTPUT_CRC32))
 		return dstor_fail(EINVAL, "unknown request flags in %#x", entry->flags);
-	if (entry->value | entry->reserved[0] | entry->reserved[1] | entry->reserved[2])
+	if (!entry->list_count && (entry->list | entry->value))
 		return dstor_fail(EINVAL, "a reserved field of the request is not zero");
 
 	uint64_t bytes = dstor_stages_any(&pipeline->stages)
@@ -62,7 +67,14 @@ int dstor_request_check(const struct dstor_ring_entry *entry, uint64_t source_li
 
 	int r = dstor_pipeline_check(pipeline);
 
-	if (r == 0)
-		r = check_range("dest", entry->dest_offset, entry->dest_size, dest_limit);
-	return r < 0 ? r : check_source(entry, source_limit);
+	if (r < 0)
+		return r;
+
+	uint64_t extent = pipeline->box_count ? 0 : dstor_rows_extent(&pipeline->rows, entry->dest_size);
+
+	/* Rows with nothing between them need no copy. */
+	if (extent == entry->dest_size)
+		pipeline->rows = (struct dstor_rows){0};
+	r = check_range("dest", entry->dest_offset, extent, dest_limit);
+	return r < 0 ? r : check_source(entry, source_limit, extent);
 }

@@ -12,7 +12,7 @@
 
 /*
  * @source_limit and @dest_limit are the sizes of the buffers that @entry names; a file's is not judged.
- * Gives -EINVAL, -E2BIG or -ENOTSUP, with the cause.
+ * The boxes of its list are left to dstor_boxes_check(). Gives -EINVAL, -E2BIG or -ENOTSUP, with the cause.
  */
 int dstor_request_check(const struct dstor_ring_entry *entry, uint64_t source_limit, uint64_t dest_limit,
 			struct dstor_pipeline *pipeline);
@@ -20,5 +20,5 @@ int dstor_request_check(const struct dstor_ring_entry *entry, uint64_t source_li
 /* Whether the source's bytes are the destination's, so that they can move in any pieces. */
 static inline bool dstor_pipeline_is_plain(const struct dstor_pipeline *pipeline)
 {
-	return !dstor_stages_any(&pipeline->stages) && pipeline->keep_size == pipeline->output_size;
+	return !dstor_stages_any(&pipeline->stages) && dstor_pipeline_delivers_whole(pipeline);
 }

@@ -47,6 +47,8 @@ void dstor_feed_end_job(struct dstor_feed *feed, struct dstor_job *job, uint64_t
 	dstor_feed_engine(feed)->job_count--;
 	dstor_object_unref(job->file ? &job->file->object : &job->source_region->object);
 	dstor_object_unref(&job->dest_region->object);
+	if (job->list_region)
+		dstor_object_unref(&job->list_region->object);
 	dstor_object_unref(&feed->object);
 	free(job);
 }
@@ -61,8 +63,9 @@ static bool is_well_formed_marker(const struct dstor_ring_entry *entry)
 {
 	return (entry->op == DSTOR_OP_SIGNAL ||
 		(entry->op == DSTOR_OP_STATUS && entry->value <= UINT32_MAX)) &&
-	       !(entry->flags | entry->reserved[0] | entry->reserved[1] | entry->reserved[2] |
-		 entry->dest_offset % 8);
+	       !(entry->flags | entry->list_count | entry->list | entry->swizzle_tiles |
+		 entry->dest_offset % 8) &&
+	       !dstor_entry_has_rows(entry);
 }
 
 /* Intake looked at nothing but the op, so this copy is the only one that is acted on. */

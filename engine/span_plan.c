@@ -7,7 +7,8 @@
 enum {
 	PAGE = 4096,
 	COST_MIN = 4096, /* a tiny request takes as long as this does */
-	GAP_MAX = 4096,	 /* padding between neighbours that is cheaper to read than to skip */
+	BOX_COST = 256,
+	GAP_MAX = 4096, /* padding between neighbours that is cheaper to read than to skip */
 	/* One worker decodes a whole span, so a longer one would leave the others waiting. */
 	DECODE_COST_MAX = 256 * 1024,
 	/* A device may take as long over each piece of memory as over a whole read. Below this, copying is
@@ -49,7 +50,10 @@ void dstor_job_classify(struct dstor_job *job)
 
 uint64_t dstor_job_cost(const struct dstor_job *job)
 {
-	return dstor_max(COST_MIN, dstor_max(job->pipeline.source_size, job->pipeline.output_size));
+	const struct dstor_pipeline *pipeline = &job->pipeline;
+	uint64_t least = dstor_max(COST_MIN, (uint64_t)pipeline->box_count * BOX_COST);
+
+	return dstor_max(least, dstor_max(pipeline->source_size, pipeline->output_size));
 }
 
 static int compare_places(const void *left, const void *right)

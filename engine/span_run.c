@@ -1,6 +1,8 @@
 /* Moves a span's bytes: where reads put them, and from there through each job's stages. */
 #include "engine/span.h"
 
+#include "base/cleanup.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -62,6 +64,30 @@ static void run_pipeline(struct dstor_span *span, struct dstor_job *job, struct 
 							   (uint16_t)report->flaw, report->detail});
 }
 
+/* The list is copied only now, so that waiting jobs take no memory for it, and only the copy is judged. */
+static void run_with_boxes(struct dstor_span *span, struct dstor_job *job, struct dstor_decoder *decoder,
+			   const uint8_t *source, uint8_t *scratch)
+{
+	struct dstor_pipeline *pipeline = &job->pipeline;
+	const struct dstor_memory *dest = &job->dest_region->memory;
+	size_t size = pipeline->box_count * sizeof(struct dstor_box);
+	DSTOR_CLEANUP(dstor_freep) struct dstor_box *boxes = malloc(size);
+
+	if (!boxes) {
+		dstor_job_fail(job, (struct dstor_verdict){.result = -ENOMEM, .step = DSTOR_STEP_COPY});
+		return;
+	}
+	memcpy(boxes, job->list_region->memory.data + job->list_offset, size);
+	if (dstor_boxes_check(boxes, pipeline->box_count, pipeline->output_size,
+			      dest->size - (uint64_t)(job->dest - dest->data)) != pipeline->keep_size) {
+		dstor_job_fail(job, (struct dstor_verdict){.result = -EINVAL, .step = DSTOR_STEP_COPY});
+		return;
+	}
+	pipeline->boxes = boxes;
+	run_pipeline(span, job, decoder, source, scratch);
+	pipeline->boxes = NULL;
+}
+
 static void deliver(struct dstor_span *span, struct dstor_job *job, struct dstor_decoder *decoder,
 		    uint8_t *scratch)
 {
@@ -75,6 +101,8 @@ static void deliver(struct dstor_span *span, struct dstor_job *job, struct dstor
 
 		if (job->plain)
 			timed_copy(span, job->dest + (from - job->source_offset), bytes, to - from);
+		else if (job->list_region)
+			run_with_boxes(span, job, decoder, bytes, scratch);
 		else
 			run_pipeline(span, job, decoder, bytes, scratch);
 	}

@@ -51,7 +51,8 @@ enum {
 };
 
 struct dstor_ring_entry {
-	uint32_t op;
+	uint16_t op;
+	uint16_t list_count; /* of the boxes at offset @value in the memory @list */
 	uint32_t flags;
 	uint64_t source; /* a handle */
 	uint64_t source_offset;
@@ -68,8 +69,19 @@ struct dstor_ring_entry {
 	uint64_t user_data;
 	uint64_t value;
 	uint64_t submitted_ns; /* on CLOCK_MONOTONIC, for the statistics */
-	uint64_t reserved[3];
+	uint32_t dest_row_bytes;
+	uint32_t dest_row_pitch;
+	uint32_t dest_slice_pitch;
+	uint16_t dest_slice_rows;
+	uint16_t swizzle_tiles;
+	uint64_t list; /* a handle */
 };
+
+static inline bool dstor_entry_has_rows(const struct dstor_ring_entry *entry)
+{
+	return entry->dest_row_bytes | entry->dest_row_pitch | entry->dest_slice_pitch |
+	       entry->dest_slice_rows;
+}
 
 /* How an entry ended. */
 struct dstor_verdict {

@@ -140,11 +140,12 @@ struct dstor_request {
 	struct dstor_buffer *dest_buffer;
 	uint64_t dest_offset;
 	uint32_t dest_size;	 /* of the output, exactly: no other byte is written, even on failure */
-	uint32_t dest_row_bytes; /* rows at a pitch are refused with -ENOTSUP: */
-	uint32_t dest_row_pitch; /* leave both 0 */
+	uint32_t dest_row_bytes; /* if not 0, the output is cut into rows of this length, */
+	uint32_t dest_row_pitch; /* which start this far apart; the bytes between them are never written */
 	uint32_t flags;
 	uint32_t crc32;
-	uint32_t reserved0;
+	uint16_t reserved0;
+	uint16_t swizzle_tiles; /* if not 0, the swizzle takes this many tiles and leaves the rest as it is */
 	struct dstor_stages stages;
 	uint64_t tag;	    /* for telling groups of requests apart */
 	uint64_t user_data; /* only handed back */
@@ -155,7 +156,16 @@ struct dstor_request {
 	 */
 	uint32_t output_size;
 	uint32_t output_offset;
-	uint64_t reserved[3];
+	uint32_t dest_slice_pitch; /* slices start this far apart, */
+	uint16_t dest_slice_rows;  /* if this is not 0: the number of rows in each */
+	/*
+	 * For any other placement: only these boxes of the dest_size bytes of output are delivered, and the
+	 * stream is still decoded once. Together they hold at most dest_size bytes. The list is copied at
+	 * enqueue. The output_, dest_row_ and dest_slice_ fields above are then 0.
+	 */
+	uint16_t dest_box_count;
+	const struct dstor_box *dest_boxes;
+	uint64_t reserved[1];
 };
 
 /*

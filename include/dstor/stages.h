@@ -56,4 +56,29 @@ struct dstor_stages {
 	uint8_t reserved[2];
 };
 
+/*
+ * A part of a request's output, and its place: a tile without its padding, say, or one mip of several.
+ * Byte x of row y of slice z goes
+ *
+ *   from  output_offset + z * output_slice_pitch + y * output_row_pitch + x  in the output
+ *   to    dest_offset   + z * dest_slice_pitch   + y * dest_row_pitch   + x  past the request's dest_offset.
+ *
+ * A pitch is at least what one row or slice spans. It is ignored where there is only one.
+ */
+struct dstor_box {
+	uint32_t row_bytes; /* these three are at least 1 */
+	uint32_t rows;
+	uint32_t slices;
+	uint32_t output_offset;
+	uint32_t output_row_pitch;
+	uint32_t output_slice_pitch;
+	uint32_t dest_row_pitch;
+	uint32_t dest_slice_pitch;
+	uint64_t dest_offset;
+};
+
+enum {
+	DSTOR_BOXES_MAX = 4096 /* in one request */
+};
+
 #endif

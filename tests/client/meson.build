@@ -4,7 +4,7 @@ client_fixture = declare_dependency(
 )
 
 test_client = executable('test-client',
-  'lifetime.c', 'queues.c', 'reads.c', 'refusals.c', 'stages.c', 'stress.c',
+  'lifetime.c', 'pitch.c', 'queues.c', 'reads.c', 'refusals.c', 'stages.c', 'stress.c',
   dependencies: client_fixture,
 )
 

@@ -26,13 +26,41 @@ Test(refusals, a_malformed_request, .init = fixture_start)
 	assert_refused(request.source_size = 4095, EINVAL, "4095");
 	assert_refused(request.flags = 4, EINVAL, "flags");
 	assert_refused(request.reserved0 = 1, EINVAL, "reserved");
-	assert_refused(request.reserved[2] = 1, EINVAL, "reserved");
+	assert_refused(request.reserved[0] = 1, EINVAL, "reserved");
 	assert_refused(request.stages.reserved[1] = 1, EINVAL, "reserved");
 	assert_refused(request.stages.compression = 99, EINVAL, "99");
 	assert_refused(request.output_offset = 1, EINVAL, "");
 	assert_refused(request.stages.compression = DSTOR_COMPRESSION_GDEFLATE, ENOTSUP, "");
-	assert_refused(request.dest_row_bytes = 64, ENOTSUP, "pitch");
 	assert_fails(dstor_enqueue_read(the.queue, NULL), EINVAL, "NULL");
+	check_nothing_ran();
+}
+
+#define WITH_ROWS(pitch) request.dest_row_bytes = 64, request.dest_row_pitch = (pitch)
+#define WITH_BOX request.dest_boxes = &box, request.dest_box_count = 1
+
+Test(refusals, a_bad_placement, .init = fixture_start)
+{
+	const struct dstor_box box = {.row_bytes = 4096, .rows = 1, .slices = 1, .dest_offset = 1};
+
+	assert_refused(request.dest_row_pitch = 64, EINVAL, "needs dest_row_bytes");
+	assert_refused((WITH_ROWS(63)), EINVAL, "dest_row_pitch is 63");
+	assert_refused((WITH_ROWS(UINT32_MAX)), EINVAL, "outside a buffer");
+	assert_refused((WITH_ROWS(65), request.dest_offset = BUFFER_SIZE - 4158), EINVAL, "4159 bytes");
+	assert_refused((WITH_ROWS(64), request.dest_slice_pitch = 64), EINVAL, "needs dest_slice_rows");
+	assert_refused((WITH_ROWS(70), request.dest_slice_rows = 2, request.dest_slice_pitch = 133), EINVAL,
+		       "spans 134");
+	assert_refused((WITH_ROWS(128), request.file = NULL, request.source_buffer = the.buffer,
+			request.source_offset = 8000),
+		       EINVAL, "overlap");
+	assert_refused(request.dest_box_count = 1, EINVAL, "dest_boxes is NULL");
+	assert_refused((WITH_BOX, WITH_ROWS(64)), EINVAL, "neither");
+	assert_refused((WITH_BOX, request.output_size = 4096), EINVAL, "output_size is 0");
+	assert_refused((WITH_BOX, request.dest_offset = BUFFER_SIZE - 4096), EINVAL, "box 0: ");
+	assert_refused((WITH_BOX, request.dest_offset = BUFFER_SIZE + 1), EINVAL, "outside a buffer");
+	assert_refused((WITH_BOX, request.dest_box_count = DSTOR_BOXES_MAX + 1), E2BIG, "4096");
+	assert_refused(request.swizzle_tiles = 1, EINVAL, "needs a swizzle");
+	assert_refused((request.stages.swizzle = request.stages.element_bytes = 1, request.swizzle_tiles = 1),
+		       EINVAL, "swizzle_tiles is 1");
 	check_nothing_ran();
 }
 

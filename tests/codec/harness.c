@@ -57,18 +57,18 @@ static void check_guard(const uint8_t *bytes, const char *name)
 			cr_assert_fail("the run wrote %d bytes before its %s", i, name);
 }
 
-struct outcome harness_run_with(struct dstor_decoder *decoder, const struct dstor_pipeline *pipeline,
-				const void *source, int stale)
+struct outcome harness_run_into(struct dstor_decoder *decoder, const struct dstor_pipeline *pipeline,
+				const void *source, size_t dest_size, int stale)
 {
 	static uint8_t *areas[3];
 	size_t scratch_size = dstor_pipeline_scratch_size(pipeline);
 	uint8_t *copy = before_fence(&areas[0], pipeline->source_size, 0);
-	uint8_t *dest = before_fence(&areas[1], pipeline->keep_size, stale);
+	uint8_t *dest = before_fence(&areas[1], dest_size, stale);
 	uint8_t *scratch = before_fence(&areas[2], scratch_size, stale);
 	struct outcome outcome = {.dest = dest};
 
 	assert_ok(dstor_pipeline_check(pipeline));
-	if (scratch_size % 64 || scratch_size > 2 * (size_t)pipeline->output_size + 128)
+	if (scratch_size % 64 || scratch_size > pipeline->output_size + 128 * DSTOR_KIB + 63)
 		cr_assert_fail("%zu bytes of scratch for %u of output", scratch_size, pipeline->output_size);
 	if (pipeline->source_size)
 		memcpy(copy, source, pipeline->source_size);
@@ -80,6 +80,12 @@ struct outcome harness_run_with(struct dstor_decoder *decoder, const struct dsto
 	if (pipeline->source_size && memcmp(copy, source, pipeline->source_size) != 0)
 		cr_assert_fail("the run changed its source");
 	return outcome;
+}
+
+struct outcome harness_run_with(struct dstor_decoder *decoder, const struct dstor_pipeline *pipeline,
+				const void *source, int stale)
+{
+	return harness_run_into(decoder, pipeline, source, pipeline->keep_size, stale);
 }
 
 struct outcome harness_run(const struct dstor_pipeline *pipeline, const void *source)

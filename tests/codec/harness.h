@@ -26,6 +26,8 @@ struct dstor_pipeline harness_pipeline(struct dstor_stages stages, size_t source
 struct outcome harness_run(const struct dstor_pipeline *pipeline, const void *source);
 struct outcome harness_run_with(struct dstor_decoder *decoder, const struct dstor_pipeline *pipeline,
 				const void *source, int stale);
+struct outcome harness_run_into(struct dstor_decoder *decoder, const struct dstor_pipeline *pipeline,
+				const void *source, size_t dest_size, int stale);
 
 /* A stream, with a few zero bytes after it. It lives until the test ends. */
 uint8_t *harness_compress(enum dstor_compression compression, int level, const void *data, size_t size,

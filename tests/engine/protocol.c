@@ -55,23 +55,55 @@ Test(protocol, a_bad_read_fails_with_its_cause, .init = start)
 	assert_entry_fails(raw, good, entry.source_offset = -(uint64_t)1, EINVAL);
 	assert_entry_fails(raw, good, entry.source_size = 8192, EINVAL);
 	assert_entry_fails(raw, good, entry.flags = 1 << 30, EINVAL);
-	assert_entry_fails(raw, good, entry.reserved[2] = 1, EINVAL);
+	assert_entry_fails(raw, good, entry.list = RAW_BUFFER, EINVAL);
+	assert_entry_fails(raw, good, entry.dest_row_bytes = 1, EINVAL);
+	assert_entry_fails(raw, good, (entry.dest_row_bytes = 1, entry.dest_row_pitch = 1 << 20), EINVAL);
 	assert_entry_fails(raw, good, entry.stages[7] = 1, EINVAL);
 	assert_entry_fails(raw, good, entry.output_size = entry.source_size = UINT32_MAX, E2BIG);
 	cr_assert_arr_eq(raw->buffer.data, test_alloc(RAW_SIZE), RAW_SIZE);
 	end();
 }
 
+Test(protocol, a_bad_list_of_boxes_writes_nothing, .init = start)
+{
+	const struct dstor_box fitting = {.row_bytes = 100, .rows = 1, .slices = 1, .dest_offset = 7};
+	struct dstor_ring_entry good = raw_read(0, 4096);
+	struct raw *raw = bystander;
+	struct dstor_box *box = (void *)(raw->buffer.data + RAW_SIZE - sizeof(*box));
+
+	good.list = RAW_BUFFER;
+	good.list_count = 1;
+	good.value = RAW_SIZE - sizeof(*box);
+	good.output_size = 4096;
+	good.dest_size = 100;
+	*box = fitting;
+	assert_entry_fails(raw, good, entry.list = RAW_FILE, EBADF);
+	assert_entry_fails(raw, good, entry.list_count = 2, EINVAL);
+	assert_entry_fails(raw, good, entry.value = UINT64_MAX, EINVAL);
+	assert_entry_fails(raw, good, (entry.value = 0, entry.list_count = DSTOR_BOXES_MAX + 1), E2BIG);
+	assert_entry_fails(raw, good, entry.dest_size = 99, EINVAL);
+	assert_entry_fails(raw, good, entry.dest_offset = RAW_SIZE - 106, EINVAL);
+	assert_entry_fails(raw, good, box->output_offset = 3997, EINVAL);
+	*box = fitting;
+	assert_entry_fails(raw, good, box->dest_offset = -(uint64_t)50, EINVAL);
+	cr_assert_arr_eq(raw->buffer.data, test_alloc(RAW_SIZE), good.value);
+
+	*box = fitting;
+	cr_assert_eq(raw_run(raw, good), 0);
+	cr_assert_arr_eq(raw->buffer.data + 7, raw->bytes, 100);
+	end();
+}
+
 Test(protocol, a_bad_status_or_signal_writes_nothing, .init = start)
 {
-	for (uint32_t op = DSTOR_OP_STATUS; op <= DSTOR_OP_SIGNAL; op++) {
-		const struct dstor_ring_entry good = {.op = op, .dest = RAW_BUFFER, .value = 1};
+	for (int op = DSTOR_OP_STATUS; op <= DSTOR_OP_SIGNAL; op++) {
+		const struct dstor_ring_entry good = {.op = (uint16_t)op, .dest = RAW_BUFFER, .value = 1};
 
 		assert_entry_fails(bystander, good, entry.dest = RAW_FILE, EBADF);
 		assert_entry_fails(bystander, good, entry.dest_offset = 4, EINVAL);
 		assert_entry_fails(bystander, good, entry.dest_offset = RAW_SIZE, EINVAL);
 		assert_entry_fails(bystander, good, entry.dest_offset = -(uint64_t)8, EINVAL);
-		assert_entry_fails(bystander, good, entry.reserved[0] = 1, EINVAL);
+		assert_entry_fails(bystander, good, entry.dest_row_bytes = 1, EINVAL);
 	}
 	cr_assert_arr_eq(bystander->buffer.data, test_alloc(RAW_SIZE), RAW_SIZE);
 	end();

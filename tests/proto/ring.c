@@ -3,6 +3,8 @@
 #include "proto/message.h"
 #include "tests/support/support.h"
 
+#include <dstor/stages.h>
+
 #define assert_offset(type, member, offset) cr_assert_eq(offsetof(struct type, member), offset, #member)
 
 Test(ring, the_layout_is_the_documented_one)
@@ -16,7 +18,11 @@ Test(ring, the_layout_is_the_documented_one)
 	assert_offset(dstor_ring_entry, source_size, 40);
 	assert_offset(dstor_ring_entry, stages, 64);
 	assert_offset(dstor_ring_entry, value, 88);
-	assert_offset(dstor_ring_entry, reserved, 104);
+	assert_offset(dstor_ring_entry, dest_row_bytes, 104);
+	assert_offset(dstor_ring_entry, swizzle_tiles, 118);
+	assert_offset(dstor_ring_entry, list, 120);
+	assert_offset(dstor_box, output_offset, 12);
+	assert_offset(dstor_box, dest_offset, 32);
 	assert_offset(dstor_message, body, 16);
 	assert_offset(dstor_message, text, 64);
 	cr_assert_eq(dstor_ring_size(1, 0), 4096 + 144);
