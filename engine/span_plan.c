@@ -188,7 +188,7 @@ static uint64_t count_segments(const struct draft *draft)
 	for (unsigned i = 0; i < draft->count; i++) {
 		const struct dstor_job *job = draft->jobs[draft->first + i];
 		const struct dstor_memory *memory = &job->dest_region->memory;
-		bool huge = job->dest < memory->data + dstor_align_down(memory->size, DSTOR_HUGE_PAGE);
+		bool huge = (uint64_t)(job->dest - memory->data) < dstor_memory_huge_size(memory->size);
 
 		count += huge ? job->dest != previous_end : (job->pipeline.source_size + PAGE - 1) / PAGE;
 		previous_end = job->dest + job->pipeline.source_size;

@@ -58,23 +58,36 @@ static bool allocate_huge_page(const struct dstor_memory *memory, int fd, uint64
 	       madvise(memory->data + offset, DSTOR_HUGE_PAGE, MADV_COLLAPSE) == 0;
 }
 
-/* In steps, since a signal undoes the fallocate() that it interrupts. */
-static int allocate(const struct dstor_memory *memory, int fd)
+/* Allocates @total bytes, and more to make a huge page. In steps, since a signal undoes an fallocate(). */
+static int allocate(const struct dstor_memory *memory, int fd, uint64_t total)
 {
-	uint64_t total = mapped_size(memory->size);
 	bool huge = true;
 
 	for (uint64_t done = 0; done < total; done += DSTOR_HUGE_PAGE) {
 		uint64_t step = dstor_min(total - done, DSTOR_HUGE_PAGE);
 
 		/* After one refusal, further tries would only spend time on compaction. */
-		huge = huge && step == DSTOR_HUGE_PAGE && allocate_huge_page(memory, fd, done);
+		huge = huge && memory->size - done >= DSTOR_HUGE_PAGE && allocate_huge_page(memory, fd, done);
 		if (!huge && TEMP_FAILURE_RETRY(fallocate(fd, 0, (off_t)done, (off_t)step)) < 0) {
 			errno = errno == ENOSPC ? ENOMEM : errno;
 			return dstor_fail_errno("cannot allocate %s of shared memory",
 						dstor_format_size(total).text);
 		}
 	}
+	return 0;
+}
+
+/* Cutting into a huge page frees its end, and leaves the rest where it is: in one piece. */
+static int cut_and_seal(struct dstor_memory *memory, int fd, uint64_t size)
+{
+	uint64_t total = mapped_size(size);
+
+	if (memory->size > total)
+		munmap(memory->data + total, memory->size - total);
+	memory->size = size;
+	if (ftruncate(fd, (off_t)total) < 0 ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+		return dstor_fail_errno("cannot seal shared memory");
 	dstor_memory_populate(memory, 0, total);
 	return 0;
 }
@@ -94,16 +107,18 @@ int dstor_memory_create(struct dstor_memory *memory, const char *name, uint64_t 
 				  dstor_format_size(size).text, dstor_format_size(machine_memory()).text);
 
 	DSTOR_CLEANUP(dstor_closep) int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	uint64_t padded = dstor_max(mapped_size(size), dstor_memory_huge_size(size));
 
-	if (fd < 0 || ftruncate(fd, (off_t)mapped_size(size)) < 0 ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+	if (fd < 0 || ftruncate(fd, (off_t)padded) < 0)
 		return dstor_fail_errno("cannot create shared memory");
 
-	int r = map(memory, fd, size);
+	int r = map(memory, fd, padded);
 
 	if (r < 0)
 		return r;
-	r = allocate(memory, fd);
+	r = allocate(memory, fd, mapped_size(size));
+	if (r == 0)
+		r = cut_and_seal(memory, fd, size);
 	if (r < 0) {
 		dstor_memory_unmap(memory);
 		return r;

@@ -3,8 +3,13 @@
 
 #include "base/util.h"
 
-/* dstor_memory_create() asks for these, for each whole one that fits. */
 #define DSTOR_HUGE_PAGE (2 * DSTOR_MIB)
+
+/* The huge pages that dstor_memory_create() asks for: each that it needs half of. */
+static inline uint64_t dstor_memory_huge_size(uint64_t size)
+{
+	return dstor_align_down(size + DSTOR_HUGE_PAGE / 2, DSTOR_HUGE_PAGE);
+}
 
 struct dstor_memory {
 	uint8_t *data; /* NULL before it is mapped */

@@ -134,11 +134,11 @@ Test(reading, neighbours_merge_and_aligned_reads_go_in_place)
 	assert_ok(test_drain(the.ds, the.queue));
 	cr_assert_eq(counted().in_place_reads, 1, "larger pieces are left to the device");
 
-	the.buffer = new_buffer(1 << 20);
-	enqueue_adjacent(256, 4096, false, 4096);
+	the.buffer = new_buffer(512 << 10);
+	enqueue_adjacent(128, 4096, false, 4096);
 	assert_ok(test_drain(the.ds, the.queue));
 	cr_assert_eq(counted().in_place_reads, 0, "this buffer has no huge page");
-	cr_assert_arr_eq(dstor_buffer_data(the.buffer), the.bytes, 1 << 20);
+	cr_assert_arr_eq(dstor_buffer_data(the.buffer), the.bytes, 512 << 10);
 
 	enqueue_adjacent(100, 1008, false, 1008);
 	assert_ok(test_drain(the.ds, the.queue));
