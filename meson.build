@@ -28,6 +28,10 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 includes = include_directories('.', 'include')
 
 threads = dependency('threads')

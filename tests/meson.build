@@ -40,4 +40,5 @@ subdir('daemon')
 subdir('pack')
 subdir('bench')
 
+subdir('fuzz')
 subdir('project')

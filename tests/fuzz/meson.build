@@ -1,0 +1,18 @@
+# NAME.c, and what it links.
+fuzz_targets = {
+  'pipeline': [engine],
+}
+
+fuzzers = []
+foreach name, dependencies : fuzz_targets
+  fuzzer = executable('fuzz-' + name, name + '.c', 'fuzz.c', get_option('fuzz') ? 'mutate.c' : 'replay.c',
+    link_args: get_option('fuzz') ? '-fsanitize=fuzzer' : [],
+    dependencies: dependencies,
+  )
+  fuzzers += fuzzer
+  if not get_option('fuzz')
+    test('fuzz-seeds-' + name, fuzzer, timeout: test_timeout)
+  endif
+endforeach
+
+alias_target('fuzzers', fuzzers)
