@@ -41,9 +41,12 @@ libnuma = dependency('numa')
 liburing = dependency('liburing', version: '>= 2.3')
 libzstd = dependency('libzstd')
 jansson = dependency('jansson')
+zlib = dependency('zlib')
 
 # From the bottom up: a folder includes only those that come before its row.
 subdir('base')
+
+subdir('texture')
 
 subdir('codec')
 subdir('proto')

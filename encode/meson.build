@@ -1,7 +1,7 @@
 encode = declare_dependency(
   link_with: static_library('encode',
-    'catalog.c', 'choice.c', 'crew.c', 'input.c', 'output.c', 'store.c', 'writer.c',
-    dependencies: codec,
+    'catalog.c', 'choice.c', 'crew.c', 'input.c', 'output.c', 'store.c', 'texture_stream.c', 'writer.c',
+    dependencies: [codec, texture_files],
   ),
-  dependencies: codec,
+  dependencies: [codec, texture_files],
 )

@@ -25,6 +25,8 @@ test_timeout = 900
 
 subdir('base')
 
+subdir('texture')
+
 subdir('codec')
 subdir('proto')
 
