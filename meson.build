@@ -41,6 +41,7 @@ libnuma = dependency('numa')
 liburing = dependency('liburing', version: '>= 2.3')
 libzstd = dependency('libzstd')
 jansson = dependency('jansson')
+zopfli = cc.find_library('zopfli', has_headers: 'zopfli/zopfli.h')
 zlib = dependency('zlib')
 
 # From the bottom up: a folder includes only those that come before its row.

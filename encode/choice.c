@@ -1,26 +1,71 @@
+/*
+ * A candidate is a form of the input (itself, or its fields shuffled) after one attempt to compress it, or
+ * after none. Quick attempts come first, and their sizes tell which of the slow ones have a chance.
+ */
 #include "encode/choice.h"
 
 #include "base/error.h"
 #include "base/util.h"
 #include "codec/compress.h"
+#include "codec/shuffle.h"
+#include "encode/cost.h"
 
 #include <string.h>
+#include <zopfli/zopfli.h>
 
-/* The fastest to decode comes first, and so wins a tie. */
-static const struct candidate {
+enum {
+	FORMS_MAX = 2,
+	ESTIMATE_MIN = 1024, /* below this, headers decide, and every attempt is quick */
+};
+
+/* When an attempt is made. */
+enum {
+	IF_NAMED = 1,
+	FOR_PLAIN = 2, /* by auto, and likewise */
+	FOR_BLOCKS = 4,
+	IF_ZOPFLI = 8,
+};
+
+/* Textures are most of what is loaded, and gain most from the slow levels. */
+static const struct attempt {
 	enum dstor_codec codec;
 	enum dstor_compression compression;
 	int level;
-} candidates[] = {
-	{DSTOR_CODEC_LZ4, DSTOR_COMPRESSION_LZ4, 6},
-	{DSTOR_CODEC_ZSTD, DSTOR_COMPRESSION_ZSTD, 9},
-	{DSTOR_CODEC_ZLIB, DSTOR_COMPRESSION_ZLIB, 6},
+	unsigned when;
+} attempts[] = {
+	{DSTOR_CODEC_ZSTD, DSTOR_COMPRESSION_ZSTD, 9, IF_NAMED | FOR_PLAIN | FOR_BLOCKS},
+	{DSTOR_CODEC_LZ4, DSTOR_COMPRESSION_LZ4, 6, IF_NAMED | FOR_PLAIN},
+	{DSTOR_CODEC_LZ4, DSTOR_COMPRESSION_LZ4, 9, FOR_BLOCKS},
+	{DSTOR_CODEC_ZLIB, DSTOR_COMPRESSION_ZLIB, 6, IF_NAMED | FOR_PLAIN},
+	{DSTOR_CODEC_ZLIB, DSTOR_COMPRESSION_ZLIB, 12, FOR_BLOCKS},
+	{DSTOR_CODEC_ZSTD, DSTOR_COMPRESSION_ZSTD, 19, FOR_BLOCKS},
+	{DSTOR_CODEC_ZLIB, DSTOR_COMPRESSION_ZLIB, 0, IF_ZOPFLI},
 };
 
 struct dstor_chooser {
-	struct dstor_compressor *compressors[DSTOR_COUNT_OF(candidates)]; /* NULL where not tried */
-	void *trial;
+	struct dstor_choice_options options;
+	struct dstor_compressor *compressors[DSTOR_COUNT_OF(attempts)]; /* NULL where not used */
+	struct dstor_compressor *quick_zlib;
+	uint8_t *shuffled;
+	uint8_t *trial;
 	size_t trial_size;
+	uint32_t size_max;
+};
+
+/* What a compressor is given. */
+struct form {
+	const uint8_t *bytes;
+	uint32_t size;
+	struct dstor_stages stages; /* that give the input back */
+	uint32_t quick_size;	    /* the least that a quick attempt made of it; 0 before the first */
+	bool tried_quick_zlib;
+};
+
+struct contest {
+	struct dstor_chooser *chooser;
+	const struct dstor_choice_input *input;
+	struct dstor_choice best;
+	uint8_t *dest; /* has the best's bytes, unless that is the input itself */
 };
 
 int dstor_codec_parse(const char *name, enum dstor_codec *codec)
@@ -39,35 +84,69 @@ int dstor_codec_parse(const char *name, enum dstor_codec *codec)
 	return dstor_fail(EINVAL, "'%s' is not one of auto, none, zlib, zstd, lz4, bcpack", name);
 }
 
+static int check_options(const struct dstor_choice_options *options)
+{
+	if (options->codec > DSTOR_CODEC_BCPACK)
+		return dstor_fail(EINVAL, "there is no codec %u", options->codec);
+	if (options->optimize > DSTOR_OPTIMIZE_SPEED)
+		return dstor_fail(EINVAL, "there is no optimization %u", options->optimize);
+	if (options->level && (options->codec < DSTOR_CODEC_ZLIB || options->codec > DSTOR_CODEC_LZ4))
+		return dstor_fail(EINVAL, "a level needs the codec zlib, zstd or lz4");
+	if (options->zopfli && options->codec != DSTOR_CODEC_AUTO && options->codec != DSTOR_CODEC_ZLIB)
+		return dstor_fail(EINVAL, "zopfli needs the codec zlib or auto");
+	return 0;
+}
+
+/* For any data in @data, which is FOR_PLAIN, FOR_BLOCKS or both. */
+static bool is_made(const struct attempt *attempt, const struct dstor_choice_options *options, unsigned data)
+{
+	enum dstor_codec codec = options->codec == DSTOR_CODEC_BCPACK ? DSTOR_CODEC_ZSTD : options->codec;
+
+	if (attempt->when == IF_ZOPFLI)
+		return options->zopfli;
+	if (codec == DSTOR_CODEC_AUTO)
+		return attempt->when & data;
+	return (attempt->when & IF_NAMED) && attempt->codec == codec;
+}
+
+static int add_compressor(struct dstor_chooser *chooser, enum dstor_compression compression, int level,
+			  struct dstor_compressor **out)
+{
+	int r = dstor_compressor_new(compression, level, out);
+
+	/* With less room, a compressor may give up on a stream that would have fitted. */
+	if (r >= 0)
+		chooser->trial_size =
+			dstor_max(chooser->trial_size, dstor_compressor_bound(*out, chooser->size_max));
+	return r;
+}
+
 int dstor_chooser_new(const struct dstor_choice_options *options, uint32_t size_max,
 		      struct dstor_chooser **out)
 {
 	DSTOR_CLEANUP(dstor_chooser_freep) struct dstor_chooser *chooser = calloc(1, sizeof(*chooser));
-	enum dstor_codec codec = options->codec == DSTOR_CODEC_BCPACK ? DSTOR_CODEC_ZSTD : options->codec;
-	unsigned level = options->level;
+	int r = chooser ? check_options(options) : dstor_fail(ENOMEM, "no memory for the compressors");
 
-	if (!chooser)
-		return dstor_fail(ENOMEM, "no memory for the compressors");
-	if (codec > DSTOR_CODEC_BCPACK)
-		return dstor_fail(EINVAL, "there is no codec %u", codec);
-	if (level && (options->codec < DSTOR_CODEC_ZLIB || options->codec > DSTOR_CODEC_LZ4))
-		return dstor_fail(EINVAL, "a level needs the codec zlib, zstd or lz4");
+	if (r < 0)
+		return r;
+	chooser->options = *options;
+	chooser->size_max = size_max;
+	if (options->codec != DSTOR_CODEC_AUTO)
+		chooser->options.optimize = DSTOR_OPTIMIZE_SIZE;
+	else
+		r = add_compressor(chooser, DSTOR_COMPRESSION_ZLIB, 1, &chooser->quick_zlib);
 
-	for (size_t i = 0; i < DSTOR_COUNT_OF(candidates); i++) {
-		const struct candidate *candidate = &candidates[i];
+	for (size_t i = 0; r >= 0 && i < DSTOR_COUNT_OF(attempts); i++)
+		if (attempts[i].when != IF_ZOPFLI && is_made(&attempts[i], options, FOR_PLAIN | FOR_BLOCKS))
+			r = add_compressor(chooser, attempts[i].compression,
+					   options->level ? (int)options->level : attempts[i].level,
+					   &chooser->compressors[i]);
+	if (r < 0)
+		return r;
 
-		if (codec != DSTOR_CODEC_AUTO && codec != candidate->codec)
-			continue;
-
-		int r = dstor_compressor_new(candidate->compression, level ? (int)level : candidate->level,
-					     &chooser->compressors[i]);
-
-		if (r < 0)
-			return r;
-		chooser->trial_size = dstor_max(chooser->trial_size,
-						dstor_compressor_bound(chooser->compressors[i], size_max));
-	}
-	if (chooser->trial_size && !(chooser->trial = malloc(chooser->trial_size)))
+	chooser->trial = malloc(chooser->trial_size + 1);
+	chooser->shuffled = malloc((size_t)size_max + 1);
+	if (!chooser->trial || !chooser->shuffled)
 		return dstor_fail(ENOMEM, "no memory for the compressors");
 	*out = DSTOR_TAKE(chooser);
 	return 0;
@@ -77,37 +156,157 @@ void dstor_chooser_free(struct dstor_chooser *chooser)
 {
 	if (!chooser)
 		return;
-	for (size_t i = 0; i < DSTOR_COUNT_OF(candidates); i++)
+	for (size_t i = 0; i < DSTOR_COUNT_OF(attempts); i++)
 		dstor_compressor_free(chooser->compressors[i]);
+	dstor_compressor_free(chooser->quick_zlib);
+	free(chooser->shuffled);
 	free(chooser->trial);
 	free(chooser);
+}
+
+static struct dstor_choice candidate(const struct form *form, enum dstor_compression compression, size_t size)
+{
+	struct dstor_choice choice = {.stages = form->stages, .stored_size = (uint32_t)size};
+
+	choice.stages.compression = (uint8_t)compression;
+	if (compression && form->stages.bcpack)
+		choice.intermediate_size = form->size;
+	return choice;
+}
+
+/* Of two of one size, the faster wins. So a stream that does not shrink is stored. */
+static bool would_win(const struct contest *contest, struct dstor_choice choice)
+{
+	uint32_t size = contest->input->size;
+
+	if (contest->chooser->options.optimize == DSTOR_OPTIMIZE_SIZE &&
+	    choice.stored_size != contest->best.stored_size)
+		return choice.stored_size < contest->best.stored_size;
+	return dstor_cost_of_loading(&choice, size) < dstor_cost_of_loading(&contest->best, size);
+}
+
+static void offer(struct contest *contest, struct dstor_choice choice, const void *bytes)
+{
+	if (would_win(contest, choice)) {
+		contest->best = choice;
+		memcpy(contest->dest, bytes, choice.stored_size);
+	}
+}
+
+/* A size that an attempt is most unlikely to get below. The margins are those in docs/codecs.md. */
+static size_t least_size(const struct form *form, const struct attempt *attempt)
+{
+	uint64_t quick = form->quick_size;
+
+	if (form->size < ESTIMATE_MIN)
+		return 0;
+	if (quick >= form->size)
+		return form->size;
+	if (attempt->compression == DSTOR_COMPRESSION_LZ4)
+		return quick * 95 / 100;
+	return quick * (70 + 20 * quick / form->size) / 100;
+}
+
+static bool has_chance(struct contest *contest, struct form *form, const struct attempt *attempt)
+{
+	struct dstor_chooser *chooser = contest->chooser;
+
+	if (would_win(contest, candidate(form, attempt->compression, least_size(form, attempt))))
+		return true;
+	if (form->tried_quick_zlib || !form->quick_size || attempt->compression == DSTOR_COMPRESSION_LZ4)
+		return false;
+
+	/* The quick zstd misses the shortest matches, on which the slow attempts can live. */
+	ssize_t size = dstor_compressor_run(chooser->quick_zlib, form->bytes, form->size, chooser->trial,
+					    chooser->trial_size);
+
+	form->tried_quick_zlib = true;
+	if (size > 0)
+		form->quick_size = (uint32_t)dstor_min(form->quick_size, size);
+	return would_win(contest, candidate(form, attempt->compression, least_size(form, attempt)));
+}
+
+static void try_zopfli(struct contest *contest, const struct form *form)
+{
+	DSTOR_CLEANUP(dstor_freep) unsigned char *stream = NULL;
+	ZopfliOptions options;
+	size_t size = 0;
+
+	ZopfliInitOptions(&options);
+	ZopfliCompress(&options, ZOPFLI_FORMAT_ZLIB, form->bytes, form->size, &stream, &size);
+	offer(contest, candidate(form, DSTOR_COMPRESSION_ZLIB, size), stream);
+}
+
+static int try_attempt(struct contest *contest, struct form *form, size_t index)
+{
+	struct dstor_chooser *chooser = contest->chooser;
+	const struct attempt *attempt = &attempts[index];
+
+	if (chooser->options.codec == DSTOR_CODEC_AUTO && !has_chance(contest, form, attempt))
+		return 0;
+	if (attempt->when == IF_ZOPFLI) {
+		try_zopfli(contest, form);
+		return 0;
+	}
+
+	ssize_t size = dstor_compressor_run(chooser->compressors[index], form->bytes, form->size,
+					    chooser->trial, chooser->trial_size);
+
+	if (size <= 0)
+		return (int)size;
+	if (!form->quick_size)
+		form->quick_size = (uint32_t)size;
+	offer(contest, candidate(form, attempt->compression, size), chooser->trial);
+	return 0;
+}
+
+/* Returns their number. One that can win without a compressor is offered here. */
+static size_t make_forms(struct contest *contest, struct form *forms)
+{
+	const struct dstor_choice_input *input = contest->input;
+	struct dstor_chooser *chooser = contest->chooser;
+	enum dstor_block_format format = input->block_format;
+	size_t count = 0;
+
+	forms[count++] = (struct form){.bytes = input->bytes, .size = input->size};
+	if ((chooser->options.codec == DSTOR_CODEC_AUTO || chooser->options.shuffle) &&
+	    dstor_shuffle_unit(DSTOR_SHUFFLE_FIELDS, format)) {
+		dstor_shuffle_apply(DSTOR_SHUFFLE_FIELDS, format, input->bytes, chooser->shuffled,
+				    input->size);
+		forms[count++] = (struct form){
+			.bytes = chooser->shuffled,
+			.size = input->size,
+			.stages = {.shuffle = DSTOR_SHUFFLE_FIELDS, .block_format = (uint8_t)format},
+		};
+	}
+	return count;
 }
 
 int dstor_chooser_run(struct dstor_chooser *chooser, const struct dstor_choice_input *input, void *dest,
 		      struct dstor_choice *choice)
 {
-	const void *source = input->bytes;
-	uint32_t size = input->size;
-	ssize_t best = size;
+	struct contest contest = {chooser, input, {.stored_size = input->size}, dest};
+	struct form forms[FORMS_MAX];
 
-	*choice = (struct dstor_choice){0};
-	for (size_t i = 0; i < DSTOR_COUNT_OF(candidates); i++) {
-		if (!chooser->compressors[i])
+	if (input->size > chooser->size_max)
+		return dstor_fail(E2BIG, "a stream of %u bytes passes the chooser's %u", input->size,
+				  chooser->size_max);
+
+	size_t form_count = input->size ? make_forms(&contest, forms) : 0;
+
+	for (size_t i = 0; i < DSTOR_COUNT_OF(attempts); i++) {
+		if (!is_made(&attempts[i], &chooser->options, input->block_format ? FOR_BLOCKS : FOR_PLAIN))
 			continue;
+		/* The last form is the likeliest winner, and a good best rules out more. */
+		for (size_t k = form_count; k--;) {
+			int r = try_attempt(&contest, &forms[k], i);
 
-		ssize_t made = dstor_compressor_run(chooser->compressors[i], source, size, chooser->trial,
-						    chooser->trial_size);
-
-		if (made < 0)
-			return (int)made;
-		if (made && made < best) {
-			best = made;
-			choice->stages.compression = (uint8_t)candidates[i].compression;
-			memcpy(dest, chooser->trial, made);
+			if (r < 0)
+				return r;
 		}
 	}
-	if (!choice->stages.compression)
-		memcpy(dest, source, size);
-	choice->stored_size = (uint32_t)best;
+	if (form_count && contest.best.stored_size == input->size)
+		memcpy(dest, input->bytes, input->size);
+	*choice = contest.best;
 	return 0;
 }

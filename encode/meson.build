@@ -1,7 +1,8 @@
 encode = declare_dependency(
   link_with: static_library('encode',
-    'catalog.c', 'choice.c', 'crew.c', 'input.c', 'output.c', 'store.c', 'texture_stream.c', 'writer.c',
-    dependencies: [codec, texture_files],
+    'catalog.c', 'choice.c', 'cost.c', 'crew.c', 'input.c', 'output.c', 'store.c', 'texture_stream.c',
+    'writer.c',
+    dependencies: [codec, texture_files, zopfli],
   ),
   dependencies: [codec, texture_files],
 )

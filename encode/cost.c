@@ -1,0 +1,34 @@
+/* docs/codecs.md gives these figures and their origin. */
+#include "encode/cost.h"
+
+/* Picoseconds for a byte. */
+enum {
+	READ = 4000, /* eight cores share a device of 2 GB/s */
+	UNSHUFFLE = 60,
+};
+
+static const struct {
+	uint64_t for_input, for_output;
+} decompressing[] = {
+	[DSTOR_COMPRESSION_NONE] = {0, 0},
+	[DSTOR_COMPRESSION_ZLIB] = {2200, 900},
+	[DSTOR_COMPRESSION_ZSTD] = {0, 1400},
+	[DSTOR_COMPRESSION_LZ4] = {0, 300},
+};
+
+static uint64_t cost_of_decoding(const struct dstor_choice *choice, uint32_t size)
+{
+	const struct dstor_stages *stages = &choice->stages;
+	uint32_t decompressed = choice->intermediate_size ? choice->intermediate_size : size;
+	uint64_t cost = decompressing[stages->compression].for_input * choice->stored_size +
+			decompressing[stages->compression].for_output * decompressed;
+
+	if (stages->shuffle)
+		cost += (uint64_t)UNSHUFFLE * size;
+	return cost;
+}
+
+uint64_t dstor_cost_of_loading(const struct dstor_choice *choice, uint32_t size)
+{
+	return (uint64_t)READ * choice->stored_size + cost_of_decoding(choice, size);
+}
