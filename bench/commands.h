@@ -5,6 +5,7 @@
 
 int command_read(int argc, char **argv);
 int command_load(int argc, char **argv);
+int command_codec(int argc, char **argv);
 int command_compare(int argc, char **argv);
 
 /* The value of --duration, in nanoseconds. */

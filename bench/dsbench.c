@@ -13,8 +13,10 @@
 const char dsbench_help[] =
 	"Usage: dsbench read [OPTION...] FILE\n"
 	"       dsbench load [OPTION...] ARCHIVE.dspk\n"
+	"       dsbench codec [OPTION...] PATH...\n"
 	"       dsbench compare [OPTION...] [PATH...]\n"
-	"Time plain reads of a file, the loading of an archive, or dstor beside its peers.\n"
+	"Time plain reads of a file, the loading of an archive, the codecs on textures,\n"
+	"or dstor beside its peers.\n"
 	"\n"
 	"Options of read and load:\n"
 	"  --size SIZE         read only: bytes a request (default: 64K)\n"
@@ -32,6 +34,9 @@ const char dsbench_help[] =
 	"  --no-verify         check nothing\n"
 	"  --host HOST         daemon (the default) or embedded\n"
 	"\n"
+	"Options of codec, whose PATHs are DDS and KTX2 files or folders of them:\n"
+	"  --rounds N          of decoding (default: 5)\n"
+	"\n"
 	"Options of compare, whose PATHs are texture files or folders for the zlib rows:\n"
 	"  --rounds N          (default: 5)\n"
 	"  --duration SECONDS  of each side in a round (default: 1)\n"
@@ -41,10 +46,12 @@ const char dsbench_help[] =
 	"  --size SIZE         of each data file (default: 2G)\n"
 	"  --depth N           on both sides (default: each comparison's own)\n"
 	"\n"
-	"Options of all:\n"
+	"Options of read, load and compare:\n"
 	"  --socket PATH       the daemon (default: a running one, else a private one;\n"
 	"                      for compare always a private one)\n"
 	"  --control PATH      its control socket (default: that path plus .control)\n"
+	"\n"
+	"Options of all:\n"
 	"  --json              print the results as JSON\n"
 	"  -h, --help          print this help\n"
 	"  --version           print the version\n";
@@ -55,6 +62,7 @@ static const struct {
 } commands[] = {
 	{"read", command_read},
 	{"load", command_load},
+	{"codec", command_codec},
 	{"compare", command_compare},
 };
 

@@ -6,6 +6,7 @@
 #include "bench/commands.h"
 #include "bench/compare/table.h"
 #include "bench/output.h"
+#include "bench/walk.h"
 
 #include <string.h>
 
@@ -101,15 +102,6 @@ static bool is_chosen(const struct settings *settings, size_t index)
 	return !settings->only || settings->rows[index].named;
 }
 
-/* A mistyped path should not wait for the rows before its own. */
-static int check_paths(char **paths)
-{
-	for (; *paths; paths++)
-		if (access(*paths, R_OK) < 0)
-			return dstor_fail_errno("cannot read %s", *paths);
-	return 0;
-}
-
 static int run_rows(const struct settings *settings, struct arena *arena)
 {
 	if (!settings->json)
@@ -155,7 +147,7 @@ int command_compare(int argc, char **argv)
 		return dstor_fail(ENOMEM, "out of memory");
 	parse(&settings, &arena, argc, argv);
 
-	int r = check_paths(arena.texture_paths);
+	int r = walk_check_paths(arena.texture_paths);
 
 	if (r >= 0)
 		r = data_store_init(&arena.data, settings.folder, settings.file_size);

@@ -4,9 +4,9 @@
 #include "base/cli.h"
 #include "base/error.h"
 #include "base/util.h"
+#include "bench/walk.h"
 #include "codec/compress.h"
 
-#include <fts.h>
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <string.h>
@@ -29,8 +29,6 @@ struct cutter {
 	size_t filled;
 	uint8_t piece[STREAM_OUTPUT_SIZE];
 };
-
-DSTOR_DEFINE_CLEANUP(FTS *, fts_close)
 
 static void cutter_deinit(struct cutter *cutter)
 {
@@ -62,10 +60,12 @@ static int add_piece(struct cutter *cutter)
 	return 0;
 }
 
-static int add_file(struct cutter *cutter, const char *path)
+static int add_file(void *context, const char *path, bool is_named)
 {
+	struct cutter *cutter = context;
 	DSTOR_CLEANUP(dstor_fclosep) FILE *file = fopen(path, "re");
 
+	(void)is_named;
 	dstor_cli_progress("compressing %s", path);
 	while (file && !cutter->full) {
 		cutter->filled +=
@@ -78,30 +78,16 @@ static int add_file(struct cutter *cutter, const char *path)
 		if (r < 0)
 			return r;
 	}
-	return !file || ferror(file) ? dstor_fail_errno("cannot read %s", path) : 0;
-}
-
-static int compare_names(const FTSENT **left, const FTSENT **right)
-{
-	return strcmp((*left)->fts_name, (*right)->fts_name);
+	return !file || ferror(file) ? dstor_fail_errno("cannot read %s", path) : cutter->full;
 }
 
 static int add_paths(struct cutter *cutter, char **paths)
 {
-	DSTOR_CLEANUP(fts_closep) FTS *tree = fts_open(paths, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
-	int r = tree ? 0 : dstor_fail_errno("cannot read the textures");
+	int r = walk_files(paths, add_file, cutter);
 
-	for (const FTSENT *entry; r >= 0 && !cutter->full && (entry = fts_read(tree));) {
-		if (entry->fts_info == FTS_F)
-			r = add_file(cutter, entry->fts_path);
-		else if (entry->fts_info == FTS_NS || entry->fts_info == FTS_DNR ||
-			 entry->fts_info == FTS_ERR)
-			r = dstor_fail(EIO, "cannot read %s: %s", entry->fts_path,
-				       strerror(entry->fts_errno));
-	}
 	if (r >= 0 && cutter->workload->stream_count == 0)
 		return dstor_fail(EINVAL, "the textures are less than one stream of 64 KiB");
-	return r;
+	return r < 0 ? r : 0;
 }
 
 static void fill_with_copies(void *context, uint8_t *bytes, size_t size, uint64_t offset)

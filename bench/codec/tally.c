@@ -1,0 +1,116 @@
+/* Takes the files one at a time, so that memory follows the largest and not their sum. */
+#include "bench/codec/tally.h"
+
+#include "base/cli.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "bench/codec/trial.h"
+#include "bench/walk.h"
+#include "encode/texture_stream.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+const struct way_of_packing ways[WAY_COUNT] = {
+	[WAY_ZSTD] = {"zstd-19", {.codec = DSTOR_CODEC_ZSTD, .level = 19}, true},
+	[WAY_ZLIB] = {"zlib-12", {.codec = DSTOR_CODEC_ZLIB, .level = 12}, false},
+	[WAY_SIZE] = {"auto-size", {.optimize = DSTOR_OPTIMIZE_SIZE}, true},
+	[WAY_SPEED] = {"auto-speed", {.optimize = DSTOR_OPTIMIZE_SPEED}, false},
+	[WAY_BCPACK] = {"bcpack", {.codec = DSTOR_CODEC_BCPACK}, false},
+};
+
+struct walk {
+	struct tally *tally;
+	struct trial *trial;
+	enum dstor_block_format format; /* of the file at hand */
+	bool is_volume;
+};
+
+static void add_sums(struct sums *to, const struct sums *from)
+{
+	to->files += from->files;
+	to->streams += from->streams;
+	to->bytes += from->bytes;
+	for (enum way way = 0; way < WAY_COUNT; way++) {
+		for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
+			to->measures[way][measure] += from->measures[way][measure];
+		for (int kind = 0; kind < KIND_COUNT; kind++)
+			to->kinds[way][kind] += from->kinds[way][kind];
+	}
+}
+
+static void add_to_set(struct walk *walk, enum set set, const struct sums *sums)
+{
+	add_sums(&walk->tally->sums[set][GROUP_ALL], sums);
+	add_sums(&walk->tally->sums[set][walk->format], sums);
+}
+
+static int add_stream(void *context, const struct dstor_texture_file *file,
+		      const struct dstor_choice_input *stream)
+{
+	struct walk *walk = context;
+
+	if (!stream->block_format)
+		return dstor_fail(ENOTSUP, "its format, %s, is not BC", file->format->name);
+	walk->format = stream->block_format;
+	walk->is_volume = file->shape.depth > 1;
+	return trial_add_stream(walk->trial, stream);
+}
+
+static int add_cut(struct walk *walk, const void *bytes, size_t size, enum set set)
+{
+	struct dstor_cut cut = {.by_mip = set == SET_MIPS};
+	struct sums sums;
+	int r = dstor_texture_each_stream(bytes, size, &cut, add_stream, walk);
+
+	if (r >= 0)
+		r = trial_run(walk->trial, set, walk->tally->rounds, &sums);
+	if (r < 0)
+		return r;
+	add_to_set(walk, set, &sums);
+	if (set == SET_TILES && walk->is_volume)
+		add_to_set(walk, SET_VOLUMES, &sums);
+	return 0;
+}
+
+static int add_file(void *context, const char *path, bool is_named)
+{
+	if (!is_named && !dstor_container_of_name(path))
+		return 0;
+
+	DSTOR_CLEANUP(dstor_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return dstor_fail_errno("cannot read %s", path);
+
+	DSTOR_CLEANUP(dstor_freep) void *bytes = malloc(status.st_size + 1);
+	int r = bytes ? dstor_pread_all(fd, bytes, status.st_size, 0) : -ENOMEM;
+
+	if (r < 0)
+		return dstor_fail(-r, "cannot read %s: %s", path, strerror(-r));
+
+	dstor_cli_progress("packing %s", path);
+	r = add_cut(context, bytes, status.st_size, SET_TILES);
+	if (r >= 0)
+		r = add_cut(context, bytes, status.st_size, SET_MIPS);
+	if (r == -ENOTSUP) {
+		dstor_cli_message("%s is left out: %s", path, dstor_error_text());
+		return 0;
+	}
+	return r < 0 ? dstor_fail(-r, "%s: %s", path, dstor_error_text()) : 0;
+}
+
+int tally_paths(struct tally *tally, char **paths)
+{
+	DSTOR_CLEANUP(trial_freep) struct trial *trial = NULL;
+	int r = trial_new(tally->level, &trial);
+
+	if (r >= 0)
+		r = walk_files(paths, add_file, &(struct walk){.tally = tally, .trial = trial});
+	dstor_cli_progress_end();
+	if (r >= 0 && !tally->sums[SET_TILES][GROUP_ALL].files)
+		return dstor_fail(EINVAL, "there is no DDS or KTX2 file of a BC format among the paths");
+	return r;
+}

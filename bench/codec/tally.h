@@ -1,0 +1,67 @@
+/* What `dsbench codec` measures: sums over files, for each way of packing and each format. */
+#pragma once
+
+#include "base/simd.h"
+#include "encode/choice.h"
+
+enum way {
+	WAY_ZSTD,
+	WAY_ZLIB,
+	WAY_SIZE,
+	WAY_SPEED,
+	WAY_BCPACK,
+	WAY_COUNT,
+};
+
+/* Which streams were packed. */
+enum set {
+	SET_TILES,
+	SET_MIPS,
+	SET_VOLUMES, /* those of SET_TILES that belong to volumes */
+	SET_COUNT,
+};
+
+enum measure {
+	MEASURE_STORED_BYTES,
+	MEASURE_PACK_NS,
+	MEASURE_DECODE_NS,
+	MEASURE_DECODE_AVX2_NS, /* where the vector level allows AVX2 */
+	MEASURE_COUNT,
+};
+
+enum {
+	GROUP_ALL = 0, /* the others are enum dstor_block_format */
+	GROUP_COUNT = DSTOR_BLOCK_BC7 + 1,
+	TALLY_ROUNDS_MAX = 100,
+};
+
+/* How a stream is stored: its compression, and what comes after that. */
+enum {
+	KIND_COMPRESSIONS = DSTOR_COMPRESSION_LZ4 + 1,
+	KIND_SHUFFLED = KIND_COMPRESSIONS,
+	KIND_BCPACK = 2 * KIND_COMPRESSIONS,
+	KIND_COUNT = 3 * KIND_COMPRESSIONS,
+};
+
+struct sums {
+	uint64_t files;
+	uint64_t streams;
+	uint64_t bytes;
+	uint64_t measures[WAY_COUNT][MEASURE_COUNT]; /* 0 where not measured */
+	uint64_t kinds[WAY_COUNT][KIND_COUNT];	     /* numbers of streams */
+};
+
+struct tally {
+	enum dstor_simd level;
+	unsigned rounds;
+	struct sums sums[SET_COUNT][GROUP_COUNT];
+};
+
+extern const struct way_of_packing {
+	const char *name;
+	struct dstor_choice_options options;
+	bool packs_mips;
+} ways[WAY_COUNT];
+
+/* Adds the DDS and KTX2 files at and below @paths to @tally, whose level and rounds are set. */
+int tally_paths(struct tally *tally, char **paths);
