@@ -20,8 +20,9 @@ enum {
 	VISIT_TURNS = 32,
 	VISIT_BYTES = 1 << 20,
 	/* The device hears of no read until the visit's last is prepared, so while it has few, a visit is
-	 * shorter. */
+	 * shorter: it ends once it has either of these, which keep the device busy until the next. */
 	VISIT_DIRECT_SPANS_MIN = 8,
+	VISIT_DIRECT_BYTES_MIN = 128 << 10,
 
 	IDLE_TURN_COST = 4096,	    /* of a turn that brings only statuses, signals or bad entries */
 	WATCH_NS = 2 * 1000 * 1000, /* an empty feed is watched no longer than this */
@@ -222,20 +223,23 @@ static uint64_t deal_span(struct dstor_engine *engine, struct dstor_hand *hand, 
 /* False if the worker can take no more for now, whether or not there is more. */
 static bool deal(struct dstor_engine *engine, struct dstor_hand *hand, uint64_t now_ns)
 {
-	uint64_t direct_left = dstor_max(hand->spans / 2, VISIT_DIRECT_SPANS_MIN);
+	unsigned direct_wanted = hand->spans / 2 + 1;
+	unsigned direct = 0;
 	uint64_t bytes = 0;
 
 	for (int turn = 0; has_room(engine, hand); turn++) {
 		struct dstor_feed *feed = pick(engine, hand->crew);
+		bool device_fed = direct >= direct_wanted &&
+				  (direct >= VISIT_DIRECT_SPANS_MIN || bytes >= VISIT_DIRECT_BYTES_MIN);
 
-		if (!feed || turn == VISIT_TURNS || !direct_left || bytes >= VISIT_BYTES)
+		if (!feed || turn == VISIT_TURNS || device_fed || bytes >= VISIT_BYTES)
 			return true;
 
 		struct dstor_span *span = next_span(engine, feed, now_ns);
 
 		if (span && !can_hold(hand, span))
 			return false;
-		direct_left -= span && span->direct;
+		direct += span && span->direct;
 		if (span)
 			bytes += deal_span(engine, hand, span);
 		else if (feed->state == DSTOR_FEED_SCHEDULED)
