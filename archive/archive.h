@@ -2,6 +2,7 @@
 #pragma once
 
 #include "archive/index.h"
+#include "texture/geometry.h"
 
 #include <dstor/archive.h>
 
@@ -14,6 +15,8 @@ struct dstor_entry {
 	uint32_t index;
 	const char *name;
 	struct dstor_pack_asset record;
+	struct dstor_pack_texture texture; /* these two only for that kind */
+	struct dstor_geometry geometry;
 };
 
 int dstor_entry_at(struct dstor_archive *archive, uint32_t index, struct dstor_entry *out);

@@ -1,5 +1,6 @@
 #include "archive/archive.h"
 
+#include "archive/texture.h"
 #include "base/error.h"
 #include "base/versioned.h"
 #include "codec/pipeline.h"
@@ -45,7 +46,7 @@ static int read_entry(struct dstor_index *index, uint32_t number, struct dstor_e
 	out->name = name;
 	if (!streams_are_possible(index, record))
 		return dstor_index_damaged(index, "'%s' has impossible streams", out->name);
-	return 0;
+	return record->kind == DSTOR_ASSET_TEXTURE ? dstor_entry_read_texture(index, out) : 0;
 }
 
 int dstor_entry_at(struct dstor_archive *archive, uint32_t index, struct dstor_entry *out)
@@ -142,7 +143,8 @@ int dstor_entry_stream(struct dstor_archive *archive, const struct dstor_entry *
 		.crc32 = record.crc32,
 		.stages = record.stages,
 	};
-	return 0;
+	return entry->record.kind == DSTOR_ASSET_TEXTURE ? dstor_entry_fit_stream(index, entry, stream, out)
+							 : 0;
 }
 
 /* Even among positions out of order this ends between two neighbours that enclose @position. */

@@ -18,6 +18,7 @@ enum {
 	DSTOR_PACK_NAME_MAX = 4095,
 	DSTOR_PACK_STREAM_MAX = 32 << 20,
 	DSTOR_PACK_PROBES_MAX = 1024,
+	DSTOR_PACK_INDEXED_GAP_MAX = 64 << 10, /* a larger gap of a texture's file lies in streams */
 };
 
 enum dstor_pack_table_id {
@@ -69,6 +70,21 @@ struct dstor_pack_stream {
 	struct dstor_stages stages;
 };
 
+/* The start of a texture's metadata. From places_offset on follow its mips' places, its gaps, and their
+ * bytes. */
+struct dstor_pack_texture {
+	uint32_t dxgi;
+	uint32_t vulkan;
+	char channels[4];
+	uint32_t width, height, depth, layers;
+	uint8_t mips, dimensions, block_width, block_height, element_bytes, layout;
+	uint16_t flags;
+	uint32_t places_offset;
+	uint64_t file_size;
+	uint32_t gap_count;
+	uint32_t reserved;
+};
+
 /* An entry of the hash table of names, which is probed linearly. */
 struct dstor_pack_slot {
 	uint32_t name_crc32;
@@ -78,6 +94,7 @@ struct dstor_pack_slot {
 _Static_assert(sizeof(struct dstor_pack_header) == 256, "part of the format");
 _Static_assert(sizeof(struct dstor_pack_asset) == 56, "part of the format");
 _Static_assert(sizeof(struct dstor_pack_stream) == 40, "part of the format");
+_Static_assert(sizeof(struct dstor_pack_texture) == 56, "part of the format");
 _Static_assert(sizeof(struct dstor_pack_slot) == 8, "part of the format");
 
 /* The size of a table's records in the first version, and so the least in any. */

@@ -1,7 +1,7 @@
 archive = declare_dependency(
   link_with: static_library('archive',
-    'entry.c', 'index.c', 'load.c', 'open.c',
-    dependencies: [client, codec],
+    'entry.c', 'index.c', 'load.c', 'load_texture.c', 'loader.c', 'open.c', 'region.c', 'texture.c',
+    dependencies: [client, codec, texture],
   ),
-  dependencies: [client, codec],
+  dependencies: [client, codec, texture],
 )

@@ -120,6 +120,17 @@ int dstor_catalog_add_asset(struct dstor_catalog *catalog, const char *name, uin
 	return 0;
 }
 
+void dstor_catalog_describe(struct dstor_catalog *catalog, uint32_t kind, const void *metadata, uint32_t size)
+{
+	struct dstor_pack_asset *record = &catalog->assets[catalog->asset_count - 1];
+
+	record->kind = kind;
+	record->metadata_offset = catalog->names_size;
+	record->metadata_size = size;
+	memcpy(catalog->names + catalog->names_size, metadata, size);
+	catalog->names_size += size;
+}
+
 bool dstor_catalog_has_file_above(const struct dstor_catalog *catalog, uint32_t asset, uint32_t *other)
 {
 	const char *name = catalog->names + catalog->assets[asset].name_offset;

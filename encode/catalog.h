@@ -9,7 +9,7 @@ struct dstor_catalog {
 	struct dstor_pack_asset *assets;
 	struct dstor_pack_stream *streams;
 	struct dstor_pack_slot *slots;
-	char *names;
+	char *names;	      /* each followed by its asset's metadata */
 	uint32_t asset_count; /* so far, as are the next two */
 	uint64_t stream_count;
 	uint64_t names_size;
@@ -18,12 +18,16 @@ struct dstor_catalog {
 /* A name must be a relative path that stays in its folder, and the only spelling of that path. */
 int dstor_name_check(const char *name);
 
-/* Makes room for exactly these. @names_size counts a NUL after each name. */
+/* Makes room for exactly these. @names_size counts a NUL after each name, and the metadata. */
 int dstor_catalog_init(struct dstor_catalog *catalog, uint64_t assets, uint64_t streams, uint64_t names_size);
 void dstor_catalog_deinit(struct dstor_catalog *catalog);
 
 /* Adds the next asset. -EEXIST if its name is taken, and then sets @other. */
 int dstor_catalog_add_asset(struct dstor_catalog *catalog, const char *name, uint32_t *other);
+
+/* Gives the latest asset another kind than a plain file. */
+void dstor_catalog_describe(struct dstor_catalog *catalog, uint32_t kind, const void *metadata,
+			    uint32_t size);
 
 /* Whether the name of @other is a folder in the name of @asset. */
 bool dstor_catalog_has_file_above(const struct dstor_catalog *catalog, uint32_t asset, uint32_t *other);

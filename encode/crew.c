@@ -9,7 +9,7 @@
 
 enum {
 	BATCH_PIECES_MAX = 128,
-	BATCH_BYTES_MIN = 256 << 10,
+	BATCH_BYTES = 256 << 10, /* or one stream, if that is larger */
 	BATCHES_PER_THREAD = 3,
 	BUFFERS_PER_THREAD = BATCHES_PER_THREAD + 2, /* with its input and its chooser's trial */
 };
@@ -35,10 +35,11 @@ struct worker {
 };
 
 struct dstor_crew {
-	const struct dstor_input *inputs;
+	const struct dstor_new_asset *inputs;
 	size_t input_count;
-	uint32_t stream_size;
-	uint32_t batch_bytes;
+	const struct dstor_writer_options *options;
+	int folder_fd;
+	uint32_t largest_stream;
 	struct worker *workers;
 	size_t worker_count;
 	struct batch *batches;
@@ -59,15 +60,16 @@ DSTOR_DEFINE_CLEANUP(struct dstor_crew *, dstor_crew_free)
 
 static void cut_pieces(struct dstor_crew *crew, struct batch *batch)
 {
-	uint32_t room = crew->batch_bytes;
+	uint32_t used = 0;
 
 	for (batch->count = 0; batch->count < BATCH_PIECES_MAX && crew->next_input < crew->input_count;) {
-		uint64_t left = crew->inputs[crew->next_input].size - crew->next_position;
-		uint32_t size = (uint32_t)dstor_min(left, crew->stream_size);
+		const struct dstor_new_asset *input = &crew->inputs[crew->next_input];
+		uint64_t left = input->size - crew->next_position;
+		uint32_t size = dstor_new_asset_cut(input, crew->options, crew->next_position);
 
-		if (size > room)
+		if (used && used + size > BATCH_BYTES)
 			return;
-		room -= size;
+		used += size;
 		batch->pieces[batch->count++] = (struct dstor_piece){
 			.input = crew->next_input,
 			.stream = {.position = crew->next_position, .size = size},
@@ -97,13 +99,14 @@ static struct batch *begin_batch(struct dstor_crew *crew)
 static int encode_piece(struct worker *worker, struct dstor_piece *piece, uint8_t *dest)
 {
 	struct dstor_pack_stream *stream = &piece->stream;
-	struct dstor_choice_input input = {.bytes = worker->raw, .size = stream->size};
+	const struct dstor_crew *crew = worker->crew;
+	struct dstor_texture_stream raw;
 	struct dstor_choice choice = {0};
-	int r = dstor_input_read(&worker->crew->inputs[piece->input], stream->position, worker->raw,
-				 stream->size);
+	int r = dstor_new_asset_read(&crew->inputs[piece->input], crew->folder_fd, stream->position,
+				     stream->size, worker->raw, &raw);
 
 	if (r >= 0 && stream->size)
-		r = dstor_chooser_run(worker->chooser, &input, dest, &choice);
+		r = dstor_chooser_run(worker->chooser, &raw.input, dest, &choice);
 	if (r < 0)
 		return r;
 	stream->stages = choice.stages;
@@ -158,14 +161,15 @@ int dstor_crew_next(struct dstor_crew *crew, const struct dstor_piece **pieces)
 	return batch->count;
 }
 
-static int start_worker(struct worker *worker, const struct dstor_writer_options *options)
+static int start_worker(struct worker *worker)
 {
+	const struct dstor_crew *crew = worker->crew;
 	sigset_t all, before;
-	int r = dstor_chooser_new(&options->choice, options->stream_size, &worker->chooser);
+	int r = dstor_chooser_new(&crew->options->choice, crew->largest_stream, &worker->chooser);
 
 	if (r < 0)
 		return r;
-	worker->raw = malloc(options->stream_size);
+	worker->raw = malloc(crew->largest_stream);
 	if (!worker->raw)
 		return dstor_fail(ENOMEM, "no memory for a packing thread");
 
@@ -178,11 +182,21 @@ static int start_worker(struct worker *worker, const struct dstor_writer_options
 	return r ? dstor_fail(r, "cannot start a packing thread: %s", strerror(r)) : 0;
 }
 
-int dstor_crew_new(const struct dstor_input *inputs, size_t count, const struct dstor_writer_options *options,
-		   struct dstor_crew **out)
+static uint32_t largest_stream(const struct dstor_new_asset *inputs, size_t count)
+{
+	uint32_t largest = DSTOR_STREAM_SIZE_MIN;
+
+	for (size_t i = 0; i < count; i++)
+		largest = (uint32_t)dstor_max(largest, inputs[i].largest_stream);
+	return largest;
+}
+
+int dstor_crew_new(const struct dstor_new_asset *inputs, size_t count,
+		   const struct dstor_writer_options *options, int folder_fd, struct dstor_crew **out)
 {
 	DSTOR_CLEANUP(dstor_crew_freep) struct dstor_crew *crew = malloc(sizeof(*crew));
-	uint64_t batch_bytes = dstor_max(options->stream_size, BATCH_BYTES_MIN);
+	uint32_t largest = largest_stream(inputs, count);
+	uint64_t batch_bytes = dstor_max(largest, BATCH_BYTES);
 	size_t threads = dstor_min(options->threads, BUFFERS_MAX / (BUFFERS_PER_THREAD * batch_bytes));
 
 	if (!crew)
@@ -190,8 +204,9 @@ int dstor_crew_new(const struct dstor_input *inputs, size_t count, const struct 
 	*crew = (struct dstor_crew){
 		.inputs = inputs,
 		.input_count = count,
-		.stream_size = options->stream_size,
-		.batch_bytes = (uint32_t)batch_bytes,
+		.options = options,
+		.folder_fd = folder_fd,
+		.largest_stream = largest,
 		.workers = calloc(threads, sizeof(struct worker)),
 		.batches = calloc(threads * BATCHES_PER_THREAD, sizeof(struct batch)),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -209,7 +224,7 @@ int dstor_crew_new(const struct dstor_input *inputs, size_t count, const struct 
 	for (size_t i = 0; i < threads; i++) {
 		crew->workers[i].crew = crew;
 
-		int r = start_worker(&crew->workers[i], options);
+		int r = start_worker(&crew->workers[i]);
 
 		if (r < 0)
 			return r;

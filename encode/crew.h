@@ -7,7 +7,7 @@
 #pragma once
 
 #include "archive/layout.h"
-#include "encode/input.h"
+#include "encode/asset.h"
 
 struct dstor_piece {
 	uint32_t input;
@@ -18,9 +18,9 @@ struct dstor_piece {
 
 struct dstor_crew;
 
-/* Borrows @inputs. @options has its defaults filled in. */
-int dstor_crew_new(const struct dstor_input *inputs, size_t count, const struct dstor_writer_options *options,
-		   struct dstor_crew **out);
+/* Borrows all three. @options has its defaults filled in, and @folder_fd takes temporary files. */
+int dstor_crew_new(const struct dstor_new_asset *inputs, size_t count,
+		   const struct dstor_writer_options *options, int folder_fd, struct dstor_crew **out);
 void dstor_crew_free(struct dstor_crew *crew);
 
 /* Waits for the next pieces, which last until the next call. Returns their number: 0 after the last. */

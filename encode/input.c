@@ -44,35 +44,56 @@ static int read_range(const struct dstor_input *input, int fd, uint64_t offset, 
 	return 0;
 }
 
-int dstor_input_read(const struct dstor_input *input, uint64_t offset, void *data, size_t size)
+static int has_other_size(const struct dstor_input *input)
+{
+	return dstor_fail(EINVAL,
+			  "%s does not hold the %" PRIu64 " bytes that its size says: pack a copy of it",
+			  input->source->path, input->size);
+}
+
+static int read_file(const struct dstor_reader *base, uint64_t offset, void *data, size_t size)
+{
+	const struct dstor_input_reader *reader = (const struct dstor_input_reader *)base;
+	int r = read_range(reader->input, reader->fd, offset, data, size);
+
+	if (r == -ENODATA)
+		return has_other_size(reader->input);
+	return r < 0 ? dstor_fail(-r, "cannot read %s: %s", reader->input->source->path, strerror(-r)) : 0;
+}
+
+int dstor_input_open(const struct dstor_input *input, struct dstor_input_reader *reader)
 {
 	const char *path = input->source->path;
-	struct stat status;
+
+	*reader = (struct dstor_input_reader){
+		.base = {.size = input->size, .data = path ? NULL : input->source->data, .read = read_file},
+		.input = input,
+		/* The path may name a FIFO by now. */
+		.fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK) : -1,
+	};
+	return path && reader->fd < 0 ? dstor_fail_errno("cannot read %s", path) : 0;
+}
+
+int dstor_input_check_end(const struct dstor_input_reader *reader)
+{
 	char extra;
 
-	if (!path) {
-		if (size)
-			memcpy(data, (const char *)input->source->data + offset, size);
-		return 0;
-	}
+	if (reader->fd >= 0 && pread(reader->fd, &extra, 1, (off_t)reader->input->size) > 0)
+		return has_other_size(reader->input);
+	return 0;
+}
 
-	/* The path may name a FIFO by now. */
-	DSTOR_CLEANUP(dstor_closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+int dstor_input_close(struct dstor_input_reader *reader, int result)
+{
+	DSTOR_CLEANUP(dstor_closep) int fd = dstor_take_fd(&reader->fd);
+	const char *path = reader->input->source->path;
+	struct stat status;
 
 	if (fd < 0)
-		return dstor_fail_errno("cannot read %s", path);
-
-	int r = read_range(input, fd, offset, data, size);
-	bool goes_on = offset + size == input->size && pread(fd, &extra, 1, (off_t)input->size) > 0;
-
+		return result;
 	if (fstat(fd, &status) < 0)
 		return dstor_fail_errno("cannot read %s", path);
-	if (has_changed(input, &status))
+	if (has_changed(reader->input, &status))
 		return dstor_fail(ESTALE, "%s changed while it was being packed", path);
-	if (r == -ENODATA || goes_on)
-		return dstor_fail(EINVAL,
-				  "%s does not hold the %" PRIu64
-				  " bytes that its size says: pack a copy of it",
-				  path, input->size);
-	return r < 0 ? dstor_fail(-r, "cannot read %s: %s", path, strerror(-r)) : 0;
+	return result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "encode/writer.h"
+#include "texture/file.h"
 
 #include <stdbool.h>
 #include <sys/stat.h>
@@ -16,5 +17,23 @@ struct dstor_input {
 
 int dstor_input_init(struct dstor_input *input, const struct dstor_source *source);
 
-/* Any thread may call it. No descriptor is kept, so the number of inputs has no limit. */
-int dstor_input_read(const struct dstor_input *input, uint64_t offset, void *data, size_t size);
+/* No descriptor is kept between two streams, so the number of inputs has no limit. */
+struct dstor_input_reader {
+	struct dstor_reader base;
+	const struct dstor_input *input;
+	int fd;
+};
+
+int dstor_input_open(const struct dstor_input *input, struct dstor_input_reader *reader);
+
+/* Fails if the file goes on past its size, as those in /proc do. */
+int dstor_input_check_end(const struct dstor_input_reader *reader);
+
+/* Gives @result, unless the file has changed: that then explains any failure. */
+int dstor_input_close(struct dstor_input_reader *reader, int result);
+
+/* What messages call a source. */
+static inline const char *dstor_source_origin(const struct dstor_source *source)
+{
+	return source->path ? source->path : source->name;
+}

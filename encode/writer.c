@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/cpu.h"
 #include "base/error.h"
+#include "codec/pipeline.h"
 #include "encode/catalog.h"
 #include "encode/choice.h"
 #include "encode/crew.h"
@@ -24,7 +25,7 @@ struct writer {
 	const char *path;
 	struct dstor_writer_options options;
 	struct dstor_writer_totals totals;
-	struct dstor_input *inputs;
+	struct dstor_new_asset *assets;
 	size_t count;
 	struct dstor_catalog catalog;
 	char *target; /* the path, cut in two at its last slash */
@@ -42,7 +43,9 @@ static void writer_deinit(struct writer *writer)
 	dstor_closep(&writer->folder_fd);
 	free(writer->target);
 	dstor_catalog_deinit(&writer->catalog);
-	free(writer->inputs);
+	for (size_t i = 0; writer->assets && i < writer->count; i++)
+		dstor_new_asset_deinit(&writer->assets[i]);
+	free(writer->assets);
 }
 
 static int cannot_write(const struct writer *writer, int result)
@@ -58,6 +61,8 @@ int dstor_writer_options_check(const struct dstor_writer_options *options)
 	    (options->stream_size < DSTOR_STREAM_SIZE_MIN || options->stream_size > DSTOR_PACK_STREAM_MAX))
 		return dstor_fail(EINVAL, "a stream size is between 16 B and 32 MiB, not %u",
 				  options->stream_size);
+	if (options->layout > DSTOR_LAYOUT_SWIZZLE)
+		return dstor_fail(EINVAL, "there is no layout %u", options->layout);
 	if (options->threads > DSTOR_WRITER_THREADS_MAX)
 		return dstor_fail(EINVAL, "at most %d threads can pack, not %u", DSTOR_WRITER_THREADS_MAX,
 				  options->threads);
@@ -81,29 +86,24 @@ static int take_options(struct writer *writer, const struct dstor_writer_options
 
 static int measure_sources(struct writer *writer, const struct dstor_source *sources)
 {
-	uint64_t stream_size = writer->options.stream_size;
 	uint64_t streams = 0, names_size = 0;
 
-	writer->inputs = calloc(writer->count + 1, sizeof(*writer->inputs));
-	if (!writer->inputs)
+	writer->assets = calloc(writer->count + 1, sizeof(*writer->assets));
+	if (!writer->assets)
 		return dstor_fail(ENOMEM, "no memory for %zu inputs", writer->count);
 	for (size_t i = 0; i < writer->count; i++) {
-		int r = dstor_input_init(&writer->inputs[i], &sources[i]);
-		uint64_t size = writer->inputs[i].size;
+		struct dstor_new_asset *asset = &writer->assets[i];
+		int r = dstor_new_asset_init(asset, &sources[i], &writer->options);
 
 		if (r < 0)
 			return r;
-		if (__builtin_add_overflow(writer->totals.size, size, &writer->totals.size))
+		if (__builtin_add_overflow(writer->totals.size, asset->input.size, &writer->totals.size))
 			return dstor_fail(E2BIG, "the inputs hold more than 2^64 bytes");
-		streams += size / stream_size + (size % stream_size != 0);
-		names_size += strlen(sources[i].name) + 1;
+		writer->totals.goal += asset->size;
+		streams += asset->stream_count;
+		names_size += strlen(sources[i].name) + 1 + asset->metadata_size;
 	}
 	return dstor_catalog_init(&writer->catalog, writer->count, streams, names_size);
-}
-
-static const char *origin(const struct dstor_source *source)
-{
-	return source->path ? source->path : source->name;
 }
 
 static int name_assets(struct writer *writer, const struct dstor_source *sources)
@@ -111,19 +111,25 @@ static int name_assets(struct writer *writer, const struct dstor_source *sources
 	uint32_t other;
 
 	for (size_t i = 0; i < writer->count; i++) {
+		const struct dstor_new_asset *asset = &writer->assets[i];
 		int r = dstor_catalog_add_asset(&writer->catalog, sources[i].name, &other);
 
 		if (r == -EEXIST)
 			return dstor_fail(EEXIST, "%s: %s and %s", dstor_error_text(),
-					  origin(&sources[other]), origin(&sources[i]));
+					  dstor_source_origin(&sources[other]),
+					  dstor_source_origin(&sources[i]));
 		if (r < 0)
 			return r;
+		if (asset->texture)
+			dstor_catalog_describe(&writer->catalog, DSTOR_ASSET_TEXTURE, asset->metadata,
+					       asset->metadata_size);
 	}
 	/* No folder could take both. */
 	for (uint32_t i = 0; i < writer->count; i++)
 		if (dstor_catalog_has_file_above(&writer->catalog, i, &other))
 			return dstor_fail(EEXIST, "'%s' would be both a file and a folder: %s and %s",
-					  sources[other].name, origin(&sources[other]), origin(&sources[i]));
+					  sources[other].name, dstor_source_origin(&sources[other]),
+					  dstor_source_origin(&sources[i]));
 	return 0;
 }
 
@@ -162,7 +168,7 @@ static int open_output(struct writer *writer)
 static int store_piece(struct writer *writer, const struct dstor_piece *piece)
 {
 	struct dstor_pack_stream stream = piece->stream;
-	bool is_large = !stream.stages.compression && stream.size >= LARGE_STREAM;
+	bool is_large = !dstor_stages_any(&stream.stages) && stream.size >= LARGE_STREAM;
 
 	if (!stream.size)
 		return 0;
@@ -183,7 +189,7 @@ static int store_piece(struct writer *writer, const struct dstor_piece *piece)
 static int store_streams(struct writer *writer)
 {
 	DSTOR_CLEANUP(dstor_crew_freep) struct dstor_crew *crew = NULL;
-	int r = dstor_crew_new(writer->inputs, writer->count, &writer->options, &crew);
+	int r = dstor_crew_new(writer->assets, writer->count, &writer->options, writer->folder_fd, &crew);
 
 	while (r >= 0) {
 		const struct dstor_piece *pieces;

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "encode/choice.h"
+#include "texture/cut.h"
+
+#include <dstor/archive.h>
 
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +24,7 @@ struct dstor_source {
 
 struct dstor_writer_totals {
 	uint64_t size;		 /* of the sources */
+	uint64_t goal;		 /* of their streams, in which edge tiles are padded */
 	uint64_t done;		 /* of that, packed so far */
 	uint64_t streams;	 /* packed so far */
 	uint64_t shared_streams; /* of those, equal to an earlier one */
@@ -30,10 +34,16 @@ struct dstor_writer_totals {
 /* Zero in any field means the default. */
 struct dstor_writer_options {
 	struct dstor_choice_options choice;
-	uint32_t stream_size; /* at most 32 MiB */
+	uint32_t stream_size; /* of plain files: at most 32 MiB */
+	bool no_textures;     /* sources named *.dds and *.ktx2 are plain files too */
+	struct dstor_cut cut;
+	enum dstor_layout layout;
 	unsigned threads;
 	/* Called often, on the caller's thread. A negative errno ends the writing with that. */
 	int (*progress)(const struct dstor_writer_totals *totals, void *context);
+	/* Says why a source is no texture after all, or where its header was overruled. On the same thread.
+	 */
+	void (*note)(const char *source, const char *text, void *context);
 	void *context;
 };
 

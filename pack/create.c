@@ -16,8 +16,14 @@ static int show_progress(const struct dstor_writer_totals *totals, void *context
 {
 	(void)context;
 	dstor_cli_progress("Packing: %s of %s", dstor_format_size(totals->done).text,
-			   dstor_format_size(totals->size).text);
+			   dstor_format_size(totals->goal).text);
 	return 0;
+}
+
+static void show_note(const char *source, const char *text, void *context)
+{
+	(void)context;
+	dstor_cli_message("%s: %s", source, text);
 }
 
 /* `dspack create *.dds`, with the output forgotten, must not cost the first texture. */
@@ -54,6 +60,8 @@ static int create(const char *path, char *const *inputs, size_t count, const cha
 		r = pack_sources_order(&sources, order);
 	if (r >= 0)
 		r = dstor_archive_write(path, sources.items, sources.count, options, &totals);
+	if (r == -EBADMSG)
+		return dstor_fail(EBADMSG, "%s (--no-textures packs it as it is)", dstor_error_text());
 	if (r < 0)
 		return r;
 
@@ -65,41 +73,86 @@ static int create(const char *path, char *const *inputs, size_t count, const cha
 	return 0;
 }
 
+#define CHOICE(option, ...)                                                  \
+	dstor_cli_choice(option, optarg, (const char *const[]){__VA_ARGS__}, \
+			 DSTOR_COUNT_OF(((const char *const[]){__VA_ARGS__})))
+
+static void take_option(struct dstor_writer_options *options, int option)
+{
+	switch (option) {
+	case 'c':
+		if (dstor_codec_parse(optarg, &options->choice.codec) < 0)
+			dstor_cli_usage_error("--codec: %s", dstor_error_text());
+		break;
+	case 'l':
+		options->choice.level = (unsigned)dstor_cli_count("--level", optarg, 1, 22);
+		break;
+	case 'O':
+		options->choice.optimize = CHOICE(
+			"--optimize", [DSTOR_OPTIMIZE_SIZE] = "size", [DSTOR_OPTIMIZE_SPEED] = "speed");
+		break;
+	case 'f':
+		options->choice.shuffle = true;
+		break;
+	case 'z':
+		options->choice.zopfli = true;
+		break;
+	case 's':
+		options->stream_size = (uint32_t)dstor_cli_size("--stream-size", optarg,
+								DSTOR_STREAM_SIZE_MIN, DSTOR_PACK_STREAM_MAX);
+		options->cut.joined_tiles = options->stream_size / DSTOR_TILE_SIZE;
+		break;
+	case 'S':
+		options->cut.by_mip = CHOICE("--streams", [false] = "tiles", [true] = "mips");
+		break;
+	case 'm':
+		options->cut.limits_mips = true;
+		options->cut.streamable_mips =
+			(uint32_t)dstor_cli_count("--streamable-mips", optarg, 0, UINT32_MAX);
+		break;
+	case 'L':
+		options->layout =
+			CHOICE("--layout", [DSTOR_LAYOUT_ROWS] = "rows", [DSTOR_LAYOUT_SWIZZLE] = "swizzle");
+		break;
+	case 'n':
+		options->no_textures = true;
+		break;
+	case 't':
+		options->threads =
+			(unsigned)dstor_cli_count("--threads", optarg, 1, DSTOR_WRITER_THREADS_MAX);
+		break;
+	}
+}
+
 int pack_create(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{"codec", required_argument, NULL, 'c'},   {"level", required_argument, NULL, 'l'},
-		{"order", required_argument, NULL, 'r'},   {"stream-size", required_argument, NULL, 's'},
-		{"threads", required_argument, NULL, 't'}, DSTOR_CLI_OPTIONS_END,
+		{"codec", required_argument, NULL, 'c'},
+		{"layout", required_argument, NULL, 'L'},
+		{"level", required_argument, NULL, 'l'},
+		{"no-textures", no_argument, NULL, 'n'},
+		{"optimize", required_argument, NULL, 'O'},
+		{"order", required_argument, NULL, 'r'},
+		{"shuffle", no_argument, NULL, 'f'},
+		{"stream-size", required_argument, NULL, 's'},
+		{"streamable-mips", required_argument, NULL, 'm'},
+		{"streams", required_argument, NULL, 'S'},
+		{"threads", required_argument, NULL, 't'},
+		{"zopfli", no_argument, NULL, 'z'},
+		DSTOR_CLI_OPTIONS_END,
 	};
-	struct dstor_writer_options options = {.progress = show_progress};
+	struct dstor_writer_options options = {.progress = show_progress, .note = show_note};
 	const char *order = NULL;
 
 	for (int option; (option = dstor_cli_option(argc, argv, "", known, pack_help)) != -1;) {
-		switch (option) {
-		case 'c':
-			if (dstor_codec_parse(optarg, &options.choice.codec) < 0)
-				dstor_cli_usage_error("--codec: %s", dstor_error_text());
-			break;
-		case 'l':
-			options.choice.level = (unsigned)dstor_cli_count("--level", optarg, 1, 22);
-			break;
-		case 'r':
+		if (option == 'r')
 			order = optarg;
-			break;
-		case 's':
-			options.stream_size = (uint32_t)dstor_cli_size(
-				"--stream-size", optarg, DSTOR_STREAM_SIZE_MIN, DSTOR_PACK_STREAM_MAX);
-			break;
-		case 't':
-			options.threads =
-				(unsigned)dstor_cli_count("--threads", optarg, 1, DSTOR_WRITER_THREADS_MAX);
-			break;
-		}
+		else
+			take_option(&options, option);
 	}
 	if (argc - optind < 2)
 		dstor_cli_usage_error("create needs the archive to write, and then a file or folder to pack");
 	if (dstor_writer_options_check(&options) == -EINVAL)
-		dstor_cli_usage_error("--level: %s", dstor_error_text());
+		dstor_cli_usage_error("%s%s", options.choice.level ? "--level: " : "", dstor_error_text());
 	return dstor_cli_status(create(argv[optind], argv + optind + 1, argc - optind - 1, order, &options));
 }

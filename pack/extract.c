@@ -2,19 +2,15 @@
 #include "base/cleanup.h"
 #include "base/cli.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "base/util.h"
 #include "encode/output.h"
 #include "pack/commands.h"
+#include "pack/rebuild.h"
 #include "pack/unpack.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-
-enum {
-	HOLE_MIN = 64 << 10
-};
 
 struct extractor {
 	struct pack_sink sink;
@@ -28,7 +24,8 @@ struct extractor {
 
 	struct dstor_output output;
 	uint64_t size;
-	bool ends_in_hole;
+	bool is_texture;
+	struct pack_rebuilder *rebuilder;
 };
 
 static void extractor_deinit(struct extractor *extractor)
@@ -36,6 +33,7 @@ static void extractor_deinit(struct extractor *extractor)
 	dstor_output_close(&extractor->output);
 	dstor_closep(&extractor->folder_fd);
 	dstor_closep(&extractor->root_fd);
+	pack_rebuilder_free(extractor->rebuilder);
 }
 
 static int enter_folder(int parent_fd, const char *name, int flags)
@@ -80,7 +78,7 @@ static int open_root(struct pack_sink *sink)
 	struct extractor *extractor = DSTOR_CONTAINER_OF(sink, struct extractor, sink);
 
 	extractor->root_fd = enter_folders(AT_FDCWD, extractor->root, strlen(extractor->root), 0);
-	return extractor->root_fd;
+	return extractor->root_fd < 0 ? extractor->root_fd : pack_rebuilder_new(&extractor->rebuilder);
 }
 
 static int check_written(int result)
@@ -89,7 +87,8 @@ static int check_written(int result)
 }
 
 /* The name has passed dstor_name_check(). */
-static int begin_file(struct pack_sink *sink, const struct dstor_asset *asset)
+static int begin_file(struct pack_sink *sink, const struct dstor_asset *asset,
+		      const struct dstor_origin *origin)
 {
 	struct extractor *extractor = DSTOR_CONTAINER_OF(sink, struct extractor, sink);
 	const char *name = basename(asset->name);
@@ -105,20 +104,20 @@ static int begin_file(struct pack_sink *sink, const struct dstor_asset *asset)
 			return extractor->folder_fd;
 	}
 	extractor->size = asset->size;
-	extractor->ends_in_hole = false;
-	return check_written(dstor_output_open(&extractor->output, extractor->folder_fd, name));
+	extractor->is_texture = origin;
+
+	int r = check_written(dstor_output_open(&extractor->output, extractor->folder_fd, name));
+
+	return r >= 0 && origin ? pack_rebuild_begin(extractor->rebuilder, origin, extractor->output.fd) : r;
 }
 
 static int write_file(struct pack_sink *sink, uint64_t position, const uint8_t *bytes, size_t size)
 {
 	struct extractor *extractor = DSTOR_CONTAINER_OF(sink, struct extractor, sink);
 
-	/* Zeros become a hole, so that a sparse file takes no more room than it did. */
-	extractor->ends_in_hole =
-		size >= HOLE_MIN && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
-	if (extractor->ends_in_hole)
-		return 0;
-	return check_written(dstor_pwrite_all(extractor->output.fd, bytes, size, position));
+	if (extractor->is_texture)
+		return pack_rebuild_stream(extractor->rebuilder, position, bytes, (uint32_t)size);
+	return pack_write_sparse(extractor->output.fd, bytes, size, position);
 }
 
 static void close_file(struct pack_sink *sink)
@@ -129,12 +128,12 @@ static void close_file(struct pack_sink *sink)
 static int finish_file(struct pack_sink *sink)
 {
 	struct extractor *extractor = DSTOR_CONTAINER_OF(sink, struct extractor, sink);
+	int r = extractor->is_texture ? pack_rebuild_finish(extractor->rebuilder)
+				      : pack_set_size(extractor->output.fd, extractor->size);
 
-	if (extractor->ends_in_hole && ftruncate(extractor->output.fd, (off_t)extractor->size) < 0)
-		return check_written(dstor_negative(errno));
-
-	int r = dstor_output_publish(&extractor->output);
-
+	if (r < 0)
+		return r;
+	r = dstor_output_publish(&extractor->output);
 	close_file(sink);
 	return check_written(r);
 }

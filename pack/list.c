@@ -20,32 +20,117 @@ struct listing {
 
 DSTOR_DEFINE_CLEANUP(struct dstor_archive *, dstor_archive_close)
 
-static const char *codec_of(const struct dstor_request *stream)
+enum {
+	CODECS_MAX = 16, /* in one asset's line */
+	CODEC_NAME_SIZE = 32,
+};
+
+struct codec_name {
+	char text[CODEC_NAME_SIZE];
+};
+
+/* The steps that made a stream, in their order: "zstd", "shuffle+lz4", "bcpack+zstd". */
+static struct codec_name codec_of(const struct dstor_request *stream)
 {
 	static const char *const names[] = {
-		[DSTOR_COMPRESSION_NONE] = "none",	 [DSTOR_COMPRESSION_ZLIB] = "zlib",
-		[DSTOR_COMPRESSION_DEFLATE] = "deflate", [DSTOR_COMPRESSION_ZSTD] = "zstd",
-		[DSTOR_COMPRESSION_LZ4] = "lz4",	 [DSTOR_COMPRESSION_GDEFLATE] = "gdeflate",
+		[DSTOR_COMPRESSION_NONE] = "",
+		[DSTOR_COMPRESSION_ZLIB] = "+zlib",
+		[DSTOR_COMPRESSION_DEFLATE] = "+deflate",
+		[DSTOR_COMPRESSION_ZSTD] = "+zstd",
+		[DSTOR_COMPRESSION_LZ4] = "+lz4",
+		[DSTOR_COMPRESSION_GDEFLATE] = "+gdeflate",
 	};
+	const struct dstor_stages *stages = &stream->stages;
+	char steps[CODEC_NAME_SIZE];
+	struct codec_name name;
 
-	return stream->stages.compression < DSTOR_COUNT_OF(names) ? names[stream->stages.compression]
-								  : "unknown";
+	snprintf(steps, sizeof(steps), "%s%s%s", stages->shuffle ? "+shuffle" : "",
+		 stages->bcpack ? "+bcpack" : "",
+		 stages->compression < DSTOR_COUNT_OF(names) ? names[stages->compression] : "+unknown");
+	snprintf(name.text, sizeof(name.text), "%s", *steps ? steps + 1 : "none");
+	return name;
 }
 
+/* How many streams of an asset each codec made. */
+struct tally {
+	struct codec_count {
+		struct codec_name name;
+		uint32_t streams;
+	} codecs[CODECS_MAX];
+	size_t count;
+};
+
 /* Reads every stream's record, so that damage shows before a part of the asset is printed. */
-static int find_common_codec(struct dstor_archive *archive, const struct dstor_asset *asset,
-			     const char **codec)
+static int tally_codecs(struct dstor_archive *archive, const struct dstor_asset *asset, struct tally *tally)
 {
-	*codec = "none";
 	for (uint32_t i = 0; i < asset->stream_count; i++) {
 		struct dstor_request stream;
 		int r = dstor_archive_stream(archive, asset->index, i, &stream);
 
 		if (r < 0)
 			return r;
-		*codec = i == 0 || *codec == codec_of(&stream) ? codec_of(&stream) : "mixed";
+
+		struct codec_name name = codec_of(&stream);
+		size_t found = 0;
+
+		while (found < tally->count && strcmp(tally->codecs[found].name.text, name.text) != 0)
+			found++;
+		if (found == tally->count && found < CODECS_MAX)
+			tally->codecs[tally->count++] = (struct codec_count){.name = name};
+		if (found < CODECS_MAX)
+			tally->codecs[found].streams++;
 	}
 	return 0;
+}
+
+static const char *kind_of(const struct dstor_asset *asset)
+{
+	return asset->kind == DSTOR_ASSET_FILE	    ? "file"
+	       : asset->kind == DSTOR_ASSET_TEXTURE ? "texture"
+						    : "unknown";
+}
+
+/* Ends a column of which @printed characters stand. */
+static void pad_column(int printed, int width)
+{
+	printf("%*s ", printed < width ? width - printed : 0, "");
+}
+
+static void print_line(const struct dstor_asset *asset, const struct dstor_texture *texture,
+		       const struct tally *tally, const char *escaped)
+{
+	int printed = 0;
+
+	printf("%12" PRIu64 " %12" PRIu64 " %7u ", asset->size, asset->stored_size, asset->stream_count);
+	if (!texture)
+		printed += printf("%s", kind_of(asset));
+	else
+		printed += printf("%s:%ux%u", texture->format_name, texture->width, texture->height);
+	if (texture && texture->dimensions == 3)
+		printed += printf("x%u", texture->depth);
+	if (texture && texture->layers > 1)
+		printed += printf("[%u]", texture->layers);
+	pad_column(printed, 24);
+
+	printed = tally->count > 1 ? 0 : printf("%s", tally->count ? tally->codecs[0].name.text : "none");
+	for (size_t i = 0; tally->count > 1 && i < tally->count; i++)
+		printed +=
+			printf("%s%s:%u", i ? "," : "", tally->codecs[i].name.text, tally->codecs[i].streams);
+	pad_column(printed, 24);
+	puts(escaped);
+}
+
+static void print_json_texture(const struct dstor_texture *texture)
+{
+	printf(", \"texture\": {\"format\": \"%s\", \"dxgi_format\": %u, \"vulkan_format\": %u, "
+	       "\"dimensions\": %u, "
+	       "\"width\": %u, \"height\": %u, \"depth\": %u, \"mips\": %u, \"layers\": %u, \"cube\": %s, "
+	       "\"layout\": \"%s\", \"tile\": [%u, %u, %u], \"tiled_mips\": %u}",
+	       texture->format_name, texture->dxgi_format, texture->vulkan_format, texture->dimensions,
+	       texture->width, texture->height, texture->depth, texture->mips, texture->layers,
+	       texture->flags & DSTOR_TEXTURE_CUBE ? "true" : "false",
+	       texture->layout == DSTOR_LAYOUT_SWIZZLE ? "swizzle" : "rows", texture->tile_width,
+	       texture->tile_height, texture->tile_depth, texture->tiled_mips);
 }
 
 /* JSON holds only Unicode. Any other name is given both readably and exactly. */
@@ -67,14 +152,18 @@ static int print_json_name(const struct listing *listing, const char *name, cons
 	return 0;
 }
 
-static int print_json(const struct listing *listing, const struct dstor_asset *asset, const char *escaped)
+static int print_json(const struct listing *listing, const struct dstor_asset *asset,
+		      const struct dstor_texture *texture, const char *escaped)
 {
 	int r = print_json_name(listing, asset->name, escaped);
 
 	if (r < 0)
 		return r;
-	printf(", \"kind\": \"%s\", \"size\": %" PRIu64 ", \"stored_size\": %" PRIu64 ", \"streams\": [",
-	       asset->kind == DSTOR_ASSET_FILE ? "file" : "unknown", asset->size, asset->stored_size);
+	printf(", \"kind\": \"%s\", \"size\": %" PRIu64 ", \"stored_size\": %" PRIu64, kind_of(asset),
+	       asset->size, asset->stored_size);
+	if (texture)
+		print_json_texture(texture);
+	fputs(", \"streams\": [", stdout);
 	for (uint32_t i = 0; i < asset->stream_count; i++) {
 		struct dstor_request stream;
 
@@ -85,7 +174,7 @@ static int print_json(const struct listing *listing, const struct dstor_asset *a
 		       ", \"stored_size\": %u, \"size\": %u, \"position\": %" PRIu64
 		       ", \"codec\": \"%s\", \"crc32\": %u}",
 		       i ? "," : "", stream.source_offset, stream.source_size, stream.dest_size,
-		       stream.dest_offset, codec_of(&stream), stream.crc32);
+		       stream.dest_offset, codec_of(&stream).text, stream.crc32);
 	}
 	fputs("]}", stdout);
 	return r;
@@ -94,12 +183,18 @@ static int print_json(const struct listing *listing, const struct dstor_asset *a
 static int print_asset(const struct listing *listing, uint32_t index)
 {
 	struct dstor_asset asset = {.struct_size = sizeof(asset)};
-	const char *codec;
+	struct dstor_texture described = {.struct_size = sizeof(described)};
+	struct tally tally = {0};
 	int r = dstor_archive_asset(listing->archive, index, &asset);
 
 	if (r < 0)
 		return dstor_fail(-r, "asset %u: %s", index, dstor_error_text());
-	r = find_common_codec(listing->archive, &asset, &codec);
+
+	struct dstor_texture *texture = asset.kind == DSTOR_ASSET_TEXTURE ? &described : NULL;
+
+	r = tally_codecs(listing->archive, &asset, &tally);
+	if (r >= 0 && texture)
+		r = dstor_archive_texture(listing->archive, index, texture);
 	if (r < 0)
 		return dstor_fail(-r, "%s: %s", asset.name, dstor_error_text());
 
@@ -108,9 +203,8 @@ static int print_asset(const struct listing *listing, uint32_t index)
 	if (!escaped)
 		return dstor_fail(ENOMEM, "no memory for a name");
 	if (listing->as_json)
-		return print_json(listing, &asset, escaped);
-	printf("%12" PRIu64 " %12" PRIu64 " %7u %-5s %s\n", asset.size, asset.stored_size, asset.stream_count,
-	       codec, escaped);
+		return print_json(listing, &asset, texture, escaped);
+	print_line(&asset, texture, &tally, escaped);
 	return 0;
 }
 
@@ -132,7 +226,11 @@ int pack_list(int argc, char **argv)
 		return dstor_cli_status(r);
 	listing.archive = archive;
 
-	fputs(listing.as_json ? "{\"assets\": [" : "        SIZE       STORED STREAMS CODEC NAME\n", stdout);
+	if (listing.as_json)
+		fputs("{\"assets\": [", stdout);
+	else
+		printf("%12s %12s %7s %-24s %-24s %s\n", "SIZE", "STORED", "STREAMS", "KIND", "CODECS",
+		       "NAME");
 	for (uint32_t i = 0; i < dstor_archive_asset_count(archive) && !ferror(stdout); i++) {
 		r = print_asset(&listing, i);
 		listing.printed += r >= 0;

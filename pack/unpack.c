@@ -54,6 +54,7 @@ struct unpacker {
 	uint32_t good_assets;
 	uint32_t failed_assets;
 	uint64_t bytes;
+	uint64_t file_bytes; /* which lack the padding of tiles */
 };
 
 static void unpacker_free(struct unpacker *unpacker)
@@ -126,6 +127,7 @@ static int enqueue_step(struct unpacker *unpacker, struct batch *batch, struct s
 
 	struct dstor_load load = {
 		.struct_size = sizeof(load),
+		.flags = DSTOR_LOAD_SKIP_SWIZZLE,
 		.asset = step->asset.index,
 		.dest_buffer = batch->buffer,
 		.dest_offset = step->buffer_offset,
@@ -193,8 +195,20 @@ static int await_batch(struct unpacker *unpacker, const struct batch *batch)
 	return 0;
 }
 
-static int deliver_step(struct pack_sink *sink, const struct batch *batch, const struct step *step)
+static int begin_asset(struct unpacker *unpacker, const struct dstor_asset *asset)
 {
+	struct pack_sink *sink = unpacker->sink;
+	bool is_texture = asset->kind == DSTOR_ASSET_TEXTURE;
+	struct dstor_origin origin = {.size = asset->size};
+	int r = is_texture ? dstor_archive_origin(unpacker->archive, asset->index, &origin) : 0;
+
+	unpacker->file_bytes += origin.size;
+	return r >= 0 && sink->begin ? sink->begin(sink, asset, is_texture ? &origin : NULL) : r;
+}
+
+static int deliver_step(struct unpacker *unpacker, const struct batch *batch, const struct step *step)
+{
+	struct pack_sink *sink = unpacker->sink;
 	int r = step->result;
 
 	if (step->cause)
@@ -205,8 +219,8 @@ static int deliver_step(struct pack_sink *sink, const struct batch *batch, const
 		return dstor_fail(-r, "cannot load stream %u: %s", step->stream,
 				  r == -ENODATA ? "the archive was cut short" : strerror(-r));
 
-	if (step->stream == 0 && sink->begin)
-		r = sink->begin(sink, &step->asset);
+	if (step->stream == 0)
+		r = begin_asset(unpacker, &step->asset);
 	if (r >= 0 && step->size && sink->write)
 		r = sink->write(sink, step->position,
 				(uint8_t *)dstor_buffer_data(batch->buffer) + step->buffer_offset,
@@ -234,7 +248,7 @@ static int deliver_batch(struct unpacker *unpacker, struct batch *batch)
 		if (step->stream == 0)
 			unpacker->asset_has_failed = false;
 
-		int r = unpacker->asset_has_failed ? 0 : deliver_step(unpacker->sink, batch, step);
+		int r = unpacker->asset_has_failed ? 0 : deliver_step(unpacker, batch, step);
 
 		free(DSTOR_TAKE(step->cause));
 		if (is_fatal(r))
@@ -305,7 +319,7 @@ static int unpack(const char *path, enum dstor_host host, struct pack_sink *sink
 		return r;
 	dstor_cli_progress_end();
 	printf("%s %u asset%s, %s\n", sink->done, unpacker->good_assets, pack_plural(unpacker->good_assets),
-	       dstor_format_size(unpacker->bytes).text);
+	       dstor_format_size(unpacker->file_bytes).text);
 	return 0;
 }
 

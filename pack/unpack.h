@@ -1,7 +1,7 @@
 /* Loads every asset of an archive through libdstor, in order and in bounded memory. */
 #pragma once
 
-#include <dstor/archive.h>
+#include "archive/texture.h"
 
 /*
  * What becomes of the assets. Each call may be NULL. A failure of the last three fails that asset alone,
@@ -9,7 +9,9 @@
  */
 struct pack_sink {
 	int (*prepare)(struct pack_sink *sink); /* once the archive is open */
-	int (*begin)(struct pack_sink *sink, const struct dstor_asset *asset);
+	/* @origin is NULL unless it is a texture, whose tiles then arrive as rows. */
+	int (*begin)(struct pack_sink *sink, const struct dstor_asset *asset,
+		     const struct dstor_origin *origin);
 	int (*write)(struct pack_sink *sink, uint64_t position, const uint8_t *bytes, size_t size);
 	int (*finish)(struct pack_sink *sink);
 	void (*discard)(struct pack_sink *sink); /* instead of finish, or after any failure */

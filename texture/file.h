@@ -20,7 +20,6 @@ int dstor_reader_read(const struct dstor_reader *reader, uint64_t offset, void *
 /* The same failure, for a file that should have @size bytes or more. */
 int dstor_reader_require(const struct dstor_reader *reader, uint64_t size);
 
-/* The numbers are part of the archive format. */
 enum dstor_container {
 	DSTOR_CONTAINER_NONE,
 	DSTOR_CONTAINER_DDS,

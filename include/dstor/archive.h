@@ -41,7 +41,8 @@ int dstor_archive_read_index(struct dstor_archive *archive);
 
 /* A later release may write other kinds. Those can be listed, but loading one gives -ENOTSUP. */
 enum dstor_asset_kind {
-	DSTOR_ASSET_FILE, /* plain bytes */
+	DSTOR_ASSET_FILE,    /* plain bytes */
+	DSTOR_ASSET_TEXTURE, /* its bytes are tiles, not the file that it came from: see below */
 };
 
 struct dstor_asset {
@@ -75,7 +76,8 @@ int dstor_archive_stream(struct dstor_archive *archive, uint32_t asset, uint32_t
 /* ---- Loading ---- */
 
 enum {
-	DSTOR_LOAD_SKIP_CRC = 1, /* damage may then go unnoticed */
+	DSTOR_LOAD_SKIP_CRC = 1,     /* damage may then go unnoticed */
+	DSTOR_LOAD_SKIP_SWIZZLE = 2, /* tiles arrive as rows, whatever the texture's layout */
 };
 
 struct dstor_load {
@@ -119,6 +121,107 @@ int dstor_archive_load(struct dstor_archive *archive, struct dstor_queue *queue,
  */
 int dstor_archive_load_range(struct dstor_archive *archive, struct dstor_queue *queue,
 			     const struct dstor_load *load, uint64_t offset, uint64_t size);
+
+/*
+ * ---- Textures ----
+ *
+ * An element is a texel, or a block of them. The mips that fill a standard tile of 64 KiB along every axis
+ * are tiled, and the coarser ones are their layer's tail. An edge tile is whole, with zeros beyond its mip.
+ */
+
+enum {
+	DSTOR_TEXTURE_CUBE = 1,		 /* each six layers are the faces +X, -X, +Y, -Y, +Z and -Z */
+	DSTOR_TEXTURE_ARRAY = 2,	 /* of layers or cubes, even of only one */
+	DSTOR_TEXTURE_PREMULTIPLIED = 4, /* by alpha, as its file said */
+};
+
+/* The order of the elements in a loaded tile. A tail is always rows. */
+enum dstor_layout {
+	DSTOR_LAYOUT_ROWS,
+	DSTOR_LAYOUT_SWIZZLE, /* D3D12's standard swizzle */
+};
+
+struct dstor_texture {
+	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
+	uint32_t flags;
+	const char *format_name; /* for people, such as "BC7_UNORM"; static */
+	uint32_t dxgi_format;	 /* a DXGI_FORMAT, or 0 if none has these bytes; */
+	uint32_t vulkan_format;	 /* likewise a VkFormat */
+	char channels[4];    /* the swizzle of a Vulkan view, from "rgba01": "rrr1" for luminance. No NUL. */
+	uint32_t dimensions; /* 1, 2 or 3 */
+	uint32_t width, height, depth; /* of mip 0, in texels */
+	uint32_t mips;
+	uint32_t layers;		    /* a cube has six */
+	uint32_t block_width, block_height; /* the texels of an element */
+	uint32_t element_bytes;
+	uint32_t layout;			      /* enum dstor_layout */
+	uint32_t tile_width, tile_height, tile_depth; /* in texels */
+	uint32_t tiled_mips;
+	uint32_t reserved;
+	uint64_t layer_tiles; /* the tiles of those mips, and */
+	uint64_t tail_size;   /* the bytes of the others, in each layer */
+};
+
+/* Return: -EINVAL if there is no such asset, or it is no texture. */
+int dstor_archive_texture(struct dstor_archive *archive, uint32_t asset, struct dstor_texture *out);
+
+enum dstor_form {
+	DSTOR_FORM_TILES, /* a tiled mip is its tiles along x, then y, then z; a mip of the tail is tight rows
+			   */
+	DSTOR_FORM_LINEAR, /* every mip is rows of elements */
+};
+
+/*
+ * What to load of a texture, and how to place it: layer after layer, each with its mips from the finest on.
+ * NULL, or all zero, is the whole texture as tiles.
+ */
+struct dstor_texture_region {
+	uint32_t struct_size;
+	uint32_t form; /* enum dstor_form */
+	uint32_t first_layer;
+	uint32_t layer_count; /* 0 for all from the first on, */
+	uint32_t first_mip;
+	uint32_t mip_count; /* and likewise */
+	/* If tiles_across is not 0: only this box of tiles, of first_mip alone. The other two count 0 as 1.
+	 */
+	uint32_t tile_x, tile_y, tile_z;
+	uint32_t tiles_across, tiles_down, tiles_deep;
+	/* For DSTOR_FORM_LINEAR. Where they are 0, rows and slices are tight. */
+	uint32_t row_pitch;	/* the same in every mip, */
+	uint32_t row_alignment; /* or each mip's row rounded up to this power of two */
+	uint32_t slice_pitch;
+	uint32_t mip_alignment; /* in either form: each mip starts at a multiple of this power of two */
+};
+
+/* Where a load puts one mip of one layer, or the region's box of it. */
+struct dstor_footprint {
+	uint32_t struct_size;		/* set by the caller; 0 counts as the size in the first release */
+	uint32_t columns, rows, slices; /* in elements */
+	uint64_t offset;		/* from the load's dest_offset */
+	uint64_t size;			/* up to its last byte */
+	uint64_t row_pitch;		/* for tiles, these two hold within a tile */
+	uint64_t slice_pitch;
+	uint32_t tiles_across, tiles_down, tiles_deep; /* 0 in the tail */
+	uint32_t reserved;
+};
+
+/* The room that @region needs in a buffer. Return: -EINVAL if @texture lacks it, or a pitch is too small. */
+int dstor_texture_size(const struct dstor_texture *texture, const struct dstor_texture_region *region,
+		       uint64_t *out);
+
+/* Return: as dstor_texture_size(); also -EINVAL unless @layer and @mip are in @region. */
+int dstor_texture_footprint(const struct dstor_texture *texture, const struct dstor_texture_region *region,
+			    uint32_t layer, uint32_t mip, struct dstor_footprint *out);
+
+/**
+ * dstor_archive_load_texture() - enqueue one request for each stream that @region touches, and the signal
+ *
+ * Bytes between rows, slices and mips are never written.
+ *
+ * Return: as dstor_archive_load(); also -EINVAL if the asset is no texture, or as dstor_texture_size().
+ */
+int dstor_archive_load_texture(struct dstor_archive *archive, struct dstor_queue *queue,
+			       const struct dstor_load *load, const struct dstor_texture_region *region);
 
 #ifdef __cplusplus
 }

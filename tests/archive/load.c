@@ -221,7 +221,7 @@ Test(load, names_the_cause_of_a_bad_call)
 	assert_fails(dstor_archive_load(archive, client.queue, &load), EINVAL, "do not fit");
 	load.name = "b";
 	assert_fails(dstor_archive_load(archive, client.queue, &load), ENOENT, "'b'");
-	load.flags = 2;
+	load.flags = 4;
 	assert_fails(dstor_archive_load(archive, client.queue, &load), EINVAL, "unknown flag");
 	dstor_archive_close(unconnected);
 	dstor_archive_close(archive);

@@ -11,7 +11,9 @@ test('archive-index',
   timeout: test_timeout,
 )
 
-test_archive = executable('test-archive', 'damage.c', 'format.c', 'load.c', dependencies: archive_support)
+test_archive = executable('test-archive', 'damage.c', 'format.c', 'load.c', 'texture.c',
+  dependencies: [archive_support, made_textures],
+)
 
 foreach host : test_hosts
   test('archive-' + host, test_archive,

@@ -48,7 +48,7 @@ Test(extract, gives_back_every_byte_under_every_name)
 	write_input("zeros", 128 << 10, NULL);
 	write_input("with space/ and more ", 65535, test_fill);
 	write_input("with space/-dash", 65537, test_fill_compressible);
-	write_input("地図/текстура/ملف 🎮.dds", (5 << 20) + 1, test_fill_compressible);
+	write_input("地図/текстура/ملف 🎮.bin", (5 << 20) + 1, test_fill_compressible);
 	write_input("latin1 \xe9/line\nbreak\\", 17, test_fill);
 	write_input(memset(test_alloc(256), 'n', 255), 1, test_fill);
 

@@ -34,7 +34,8 @@ Test(list, json_says_where_each_stream_lies)
 	cr_assert(strcmp(codecs[1], "none") == 0 && position == 1024 && stored_sizes[1] == 100);
 	cr_assert_arr_eq(bytes + offsets[1], data + 1024, 100);
 	cr_assert_eq(crc, libdeflate_crc32(0, data + 1024, 100));
-	cr_assert(strstr(run_dspack(0, "", "list", archive).out, "       2 mixed a\n"));
+	cr_assert(strstr(run_dspack(0, "", "list", archive).out,
+			 " 2 file                     zlib:1,none:1            a\n"));
 }
 
 Test(list, any_name_stays_text)

@@ -8,7 +8,9 @@ test('pack',
   timeout: test_timeout,
 )
 
-test_extract = executable('test-extract', 'extract.c', 'run.c', dependencies: [archive_support, jansson])
+test_extract = executable('test-extract', 'extract.c', 'run.c', 'texture.c',
+  dependencies: [archive_support, made_textures, jansson],
+)
 
 foreach host : test_hosts
   test('extract-' + host, test_extract,
