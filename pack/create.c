@@ -153,6 +153,6 @@ int pack_create(int argc, char **argv)
 	if (argc - optind < 2)
 		dstor_cli_usage_error("create needs the archive to write, and then a file or folder to pack");
 	if (dstor_writer_options_check(&options) == -EINVAL)
-		dstor_cli_usage_error("%s%s", options.choice.level ? "--level: " : "", dstor_error_text());
+		dstor_cli_usage_error("%s%s", options.choice.zopfli ? "" : "--level: ", dstor_error_text());
 	return dstor_cli_status(create(argv[optind], argv + optind + 1, argc - optind - 1, order, &options));
 }

@@ -28,7 +28,7 @@ DSTOR_DEFINE_CLEANUP(struct dstor *, dstor_disconnect)
 
 static void name_asset(char name[NAME_SIZE], uint32_t index)
 {
-	snprintf(name, NAME_SIZE, "levels/zone-%03u/textures/asset-%06u.dds", index / 1000, index);
+	snprintf(name, NAME_SIZE, "levels/zone-%03u/geometry/asset-%06u.bin", index / 1000, index);
 }
 
 /* Each asset holds its own name, so that no two share a stream. */
