@@ -14,8 +14,7 @@ bool dstor_simd_supported(enum dstor_simd level)
 		return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 	if (level == DSTOR_SIMD_AVX512)
 		return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-		       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
-		       __builtin_cpu_supports("avx512vbmi2");
+		       __builtin_cpu_supports("avx512vl");
 #elif defined(__aarch64__)
 	if (level == DSTOR_SIMD_NEON)
 		return true;

@@ -1,4 +1,6 @@
-codec_libraries = [libdeflate, liblz4, libzstd]
+subdir('bcpack')
+
+codec_libraries = [bcpack, libdeflate, liblz4, libzstd]
 
 codec_sources = ['check.c', 'compress.c', 'decompress.c', 'kernels.c', 'pipeline.c', 'place.c', 'shuffle.c', 'swizzle.c']
 codec_levels = []

@@ -1,0 +1,134 @@
+#include "codec/bcpack/encoder/kinds.h"
+
+#include "codec/bcpack/encoder/split.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+	CANDIDATES_MAX = 48
+};
+
+/* What the model will remember of a lane's last block. */
+struct memory {
+	const struct bcpack_block *fields; /* the block that its summary comes from */
+	uint8_t far_lanes, far_steps;
+	bool is_far;
+};
+
+struct search {
+	struct bcpack_matcher *matcher;
+	const struct bcpack_pass *pass;
+	const struct bcpack_geometry *geometry;
+	struct bcpack_plane *plane;
+	unsigned step;
+};
+
+static bool same_bits(struct bcpack_bits a, struct bcpack_bits b)
+{
+	return a.words[0] == b.words[0] && a.words[1] == b.words[1];
+}
+
+static uint16_t *chain_of(struct bcpack_matcher *matcher, struct bcpack_bits bits)
+{
+	uint64_t hash = (bits.words[0] ^ bits.words[1] * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
+
+	return &matcher->newest[hash >> (64 - BCPACK_HASH_BITS)];
+}
+
+static bool repeats(const struct search *search, unsigned lane, unsigned steps_back, unsigned from_lane)
+{
+	return steps_back && steps_back <= search->step && from_lane < search->geometry->lanes &&
+	       same_bits(search->plane->bits[search->step][lane],
+			 search->plane->bits[search->step - steps_back][from_lane]);
+}
+
+/* Gives the bits that the best one's distance takes, roughly, or 0 if there is none. */
+static int find_far(const struct search *search, unsigned lane, struct bcpack_block *block)
+{
+	unsigned link = *chain_of(search->matcher, search->plane->bits[search->step][lane]);
+	int best = 0;
+
+	for (unsigned tried = 0; link && tried < CANDIDATES_MAX;
+	     tried++, link = search->matcher->older[link]) {
+		unsigned steps = search->step - (link - 1) / BCPACK_LANES, from = (link - 1) % BCPACK_LANES;
+		int across = (int)((lane - from + 64) & 127) - 64,
+		    down = (int)((steps - across + 32) & 63) - 32;
+		int cost = 64 - __builtin_clz(2 * abs(across) + 1) - __builtin_clz(2 * abs(down) + 1);
+
+		if ((!best || cost < best) && repeats(search, lane, steps, from)) {
+			best = cost;
+			block->far_lanes = across & 127;
+			block->far_steps = (uint8_t)steps;
+		}
+	}
+	return best;
+}
+
+static bool same_endpoints(const struct bcpack_pass *pass, const struct bcpack_block *a,
+			   const struct bcpack_block *b)
+{
+	return b && pass->channels && a->mode == b->mode && a->shape == b->shape &&
+	       pass->modes[a->mode].subsets == 1 &&
+	       !memcmp(a->lines[0].low, b->lines[0].low, sizeof(a->lines[0].low)) &&
+	       !memcmp(a->lines[0].high, b->lines[0].high, sizeof(a->lines[0].high));
+}
+
+static struct memory choose(const struct search *search, unsigned lane, bool is_signed,
+			    const struct memory *before)
+{
+	unsigned left_lane = dstor_bcpack_left_lane(search->geometry, lane);
+	unsigned up_lane = dstor_bcpack_up_lane(search->geometry, search->step, lane);
+	const struct memory *left = &before[left_lane], *up = &before[up_lane];
+	struct memory memory = left->is_far ? *left : *up;
+	struct bcpack_block *block = &search->plane->blocks[search->step][lane];
+
+	*block = (struct bcpack_block){0};
+	if (repeats(search, lane, 1, up_lane))
+		block->kind = BCPACK_KIND_UP;
+	else if (repeats(search, lane, 1, left_lane))
+		block->kind = BCPACK_KIND_LEFT;
+	else if (repeats(search, lane, memory.far_steps, (lane - memory.far_lanes) & 127))
+		block->kind = BCPACK_KIND_FAR_AGAIN;
+	else if (find_far(search, lane, block))
+		block->kind = BCPACK_KIND_FAR;
+	else
+		*block = dstor_bcpack_split(search->pass, is_signed, search->plane->bits[search->step][lane]);
+
+	if (block->kind == BCPACK_KIND_NEW && same_endpoints(search->pass, block, up->fields))
+		block->kind = BCPACK_KIND_UP_ENDPOINTS;
+	else if (block->kind == BCPACK_KIND_NEW && same_endpoints(search->pass, block, left->fields))
+		block->kind = BCPACK_KIND_LEFT_ENDPOINTS;
+
+	if (block->kind == BCPACK_KIND_FAR) {
+		memory.far_lanes = block->far_lanes;
+		memory.far_steps = block->far_steps;
+	}
+	memory.is_far = block->kind == BCPACK_KIND_FAR || block->kind == BCPACK_KIND_FAR_AGAIN;
+	memory.fields = block->kind < BCPACK_KIND_LEFT	  ? block
+			: block->kind == BCPACK_KIND_LEFT ? left->fields
+							  : up->fields;
+	return memory;
+}
+
+void dstor_bcpack_choose_kinds(struct bcpack_matcher *matcher, const struct bcpack_pass *pass, bool is_signed,
+			       const struct bcpack_geometry *geometry, struct bcpack_plane *plane)
+{
+	struct search search = {matcher, pass, geometry, plane, 0};
+	struct memory memories[2][BCPACK_LANES] = {0};
+
+	memset(matcher->newest, 0, sizeof(matcher->newest));
+	for (; search.step < geometry->steps; search.step++) {
+		for (unsigned lane = 0; lane < geometry->lanes; lane++)
+			memories[search.step & 1][lane] =
+				choose(&search, lane, is_signed, memories[~search.step & 1]);
+
+		for (unsigned lane = 0; lane < geometry->lanes; lane++) {
+			uint16_t *newest = chain_of(matcher, plane->bits[search.step][lane]);
+			uint16_t link = (uint16_t)(1 + search.step * BCPACK_LANES + lane);
+
+			matcher->older[link] = *newest;
+			*newest = link;
+		}
+	}
+}

@@ -1,0 +1,40 @@
+/* Codes one patch: fits the model to it, notes its symbols, and runs rANS over them backwards. */
+#pragma once
+
+#include "codec/bcpack/encoder/fit.h"
+#include "codec/bcpack/encoder/kinds.h"
+#include "codec/bcpack/encoder/tables.h"
+
+enum {
+	/* A kind, a mode and a shape; 22 endpoint values at most, each in three symbols; parities; ranks. */
+	BCPACK_BLOCK_SYMBOLS_MAX = 4 + 22 * 3 + DSTOR_BC_SUBSETS_MAX + 2 * DSTOR_BC_PIXELS,
+	BCPACK_RAW_CONTEXT = 2 * BCPACK_PASS_CONTEXTS, /* plus the number of bits */
+};
+
+struct bcpack_note {
+	uint16_t context; /* through both passes */
+	uint8_t symbol, lane;
+};
+
+struct dstor_bcpack_encoder {
+	struct bcpack_wave wave;
+	struct bcpack_plane plane;
+	struct bcpack_matcher matcher;
+	struct bcpack_prices prices;
+	struct bcpack_sampler sampler;
+	struct bcpack_fit fits[BCPACK_TABLES];
+	struct bcpack_weights weights;
+	unsigned first_context; /* of the pass */
+	struct bcpack_histogram histograms[BCPACK_PASS_CONTEXTS];
+	struct bcpack_distribution distributions[2 * BCPACK_PASS_CONTEXTS];
+	size_t note_count;
+	struct bcpack_note notes[BCPACK_PATCH_BLOCKS_MAX * BCPACK_BLOCK_SYMBOLS_MAX + 1];
+	uint8_t streams[BCPACK_GROUPS][UINT16_MAX];
+	uint8_t blocks[BCPACK_PATCH_BLOCKS_MAX * 16]; /* the patch's, in tight rows */
+	uint8_t coded[BCPACK_PATCH_BLOCKS_MAX * 16];
+};
+
+/* Codes the first @columns times @rows of the encoder's blocks. False if the format cannot hold the result.
+ */
+bool dstor_bcpack_code_patch(struct dstor_bcpack_encoder *encoder, const struct bcpack_format *format,
+			     unsigned columns, unsigned rows, struct bcpack_output *output);
