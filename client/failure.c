@@ -21,6 +21,9 @@ static void describe_flaw(char *text, size_t size, const struct dstor_ring_entry
 {
 	uint32_t expected = entry->output_size ? entry->output_size : entry->dest_size;
 
+	if (verdict.step == DSTOR_STEP_DECOMPRESS && entry->intermediate_size)
+		expected = entry->intermediate_size;
+
 	if (verdict.flaw == DSTOR_FLAW_OUTPUT_SHORT)
 		snprintf(text, size, "the stream decodes to %u bytes, not %u", verdict.detail, expected);
 	else if (verdict.flaw == DSTOR_FLAW_OUTPUT_LONG)
@@ -29,6 +32,8 @@ static void describe_flaw(char *text, size_t size, const struct dstor_ring_entry
 		snprintf(text, size, "the stream ends after %u bytes", verdict.detail);
 	else if (verdict.flaw == DSTOR_FLAW_WRONG_CRC)
 		snprintf(text, size, "the CRC is %08x, not %08x", verdict.detail, entry->crc32);
+	else if (verdict.step == DSTOR_STEP_BCPACK)
+		snprintf(text, size, "the stream is corrupt, cut short or of another block_format");
 	else
 		snprintf(text, size, "the stream is corrupt or cut short");
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "codec/bcpack/bcpack.h"
 #include "codec/shuffle.h"
 #include "codec/swizzle.h"
 
@@ -28,8 +29,41 @@ static int check_values(const struct dstor_stages *stages)
 		return dstor_fail(EINVAL, "the reserved bytes of the stages must be zero");
 	if (stages->compression == DSTOR_COMPRESSION_GDEFLATE)
 		return dstor_fail(ENOTSUP, "this version cannot decode GDeflate");
-	if (stages->bcpack)
-		return dstor_fail(ENOTSUP, "this version cannot decode bcpack");
+	return 0;
+}
+
+static int check_sizes(const struct dstor_pipeline *pipeline)
+{
+	const struct dstor_stages *stages = &pipeline->stages;
+	uint32_t size = pipeline->output_size;
+
+	if (stages->compression && stages->bcpack) {
+		if (!pipeline->intermediate_size)
+			return dstor_fail(EINVAL, "intermediate_size is 0, but must be the size between "
+						  "decompression and bcpack");
+	} else if (pipeline->intermediate_size) {
+		return dstor_fail(
+			EINVAL, "intermediate_size is %u, but must be 0 without both compression and bcpack",
+			pipeline->intermediate_size);
+	}
+	if (!dstor_stages_decode(stages) && pipeline->source_size != size)
+		return dstor_fail(EINVAL,
+				  "the source is %u bytes and the output %u, but no stage changes the size",
+				  pipeline->source_size, size);
+	if (!dstor_range_fits(pipeline->keep_offset, pipeline->keep_size, size))
+		return dstor_fail(EINVAL, "the %u bytes to keep at %u lie outside the output of %u bytes",
+				  pipeline->keep_size, pipeline->keep_offset, size);
+	return 0;
+}
+
+static int check_bcpack(enum dstor_block_format format, uint32_t size)
+{
+	if (!format)
+		return dstor_fail(EINVAL, "block_format is none, but bcpack takes BC1 to BC7");
+	if (size & (dstor_bcpack_block_bytes(format) - 1))
+		return dstor_fail(EINVAL,
+				  "bcpack gives whole %s blocks of %u bytes, but the output is %u bytes",
+				  format_names[format], dstor_bcpack_block_bytes(format), size);
 	return 0;
 }
 
@@ -80,19 +114,12 @@ int dstor_pipeline_check(const struct dstor_pipeline *pipeline)
 	uint32_t size = pipeline->output_size;
 	int r = check_values(stages);
 
-	if (r < 0)
-		return r;
-	if (pipeline->intermediate_size)
-		return dstor_fail(EINVAL, "intermediate_size is %u, but must be 0 without bcpack",
-				  pipeline->intermediate_size);
-	if (!stages->compression && pipeline->source_size != size)
-		return dstor_fail(EINVAL,
-				  "the source is %u bytes and the output %u, but no stage changes the size",
-				  pipeline->source_size, size);
-	if (!dstor_range_fits(pipeline->keep_offset, pipeline->keep_size, size))
-		return dstor_fail(EINVAL, "the %u bytes to keep at %u lie outside the output of %u bytes",
-				  pipeline->keep_size, pipeline->keep_offset, size);
-	r = check_swizzle(pipeline);
+	if (r == 0)
+		r = check_sizes(pipeline);
+	if (r == 0 && stages->bcpack)
+		r = check_bcpack(stages->block_format, size);
+	if (r == 0)
+		r = check_swizzle(pipeline);
 	if (r == 0)
 		r = check_placement(pipeline);
 	return r == 0 && stages->shuffle ? check_shuffle(stages, size) : r;

@@ -1,11 +1,12 @@
 /*
- * Decompression needs the whole stream. All later steps take its result a tile at a time, so that a large
- * stream passes through memory once more, however many steps there are.
+ * Decompression and bcpack need the whole stream. All later steps take the result a tile at a time, so that a
+ * large stream passes through memory once more, however many steps there are.
  */
 #include "codec/pipeline.h"
 
 #include "base/error.h"
 #include "base/util.h"
+#include "codec/bcpack/bcpack.h"
 #include "codec/decompress.h"
 #include "codec/shuffle.h"
 #include "codec/swizzle.h"
@@ -22,12 +23,14 @@ enum {
 struct dstor_decoder {
 	enum dstor_simd level;
 	struct dstor_decompressor decompressor;
+	struct dstor_bcpack_decoder *bcpack; /* NULL before the first such stream */
 };
 
-/* Offsets in the scratch memory, which begins with the decompressed stream. */
+/* Offsets in the scratch memory, which begins with the decoded stream. */
 struct scratch_plan {
-	size_t unshuffled; /* a piece between unshuffle and swizzle */
-	size_t finished;   /* a piece that is not kept whole */
+	size_t intermediate; /* bcpack's stream, whose room the pieces take afterwards */
+	size_t unshuffled;   /* a piece between unshuffle and swizzle */
+	size_t finished;     /* a piece that is not kept whole */
 	size_t size;
 };
 
@@ -57,8 +60,10 @@ int dstor_decoder_new(enum dstor_simd level, struct dstor_decoder **out)
 
 void dstor_decoder_free(struct dstor_decoder *decoder)
 {
-	if (decoder)
-		dstor_decompressor_deinit(&decoder->decompressor);
+	if (!decoder)
+		return;
+	dstor_decompressor_deinit(&decoder->decompressor);
+	dstor_bcpack_decoder_free(decoder->bcpack);
 	free(decoder);
 }
 
@@ -72,9 +77,9 @@ static bool rearranges(const struct dstor_pipeline *pipeline)
 	return pipeline->stages.shuffle || pipeline->stages.swizzle;
 }
 
-static bool decompresses_to_scratch(const struct dstor_pipeline *pipeline)
+static bool decodes_to_scratch(const struct dstor_pipeline *pipeline)
 {
-	return pipeline->stages.compression &&
+	return dstor_stages_decode(&pipeline->stages) &&
 	       (rearranges(pipeline) || !dstor_pipeline_delivers_whole(pipeline));
 }
 
@@ -82,17 +87,20 @@ static struct scratch_plan scratch_plan(const struct dstor_pipeline *pipeline)
 {
 	size_t stream = dstor_align_up(pipeline->output_size, SCRATCH_ALIGNMENT);
 	size_t piece = dstor_min(stream, PIECE_BYTES);
-	struct scratch_plan plan = {.size = decompresses_to_scratch(pipeline) ? stream : 0};
+	struct scratch_plan plan = {.size = decodes_to_scratch(pipeline) ? stream : 0};
 
+	plan.intermediate = plan.size;
 	if (pipeline->stages.shuffle && pipeline->stages.swizzle) {
 		plan.unshuffled = plan.size;
 		plan.size += piece;
 	}
-	/* A lone piece's decompressed bytes are free once it is unshuffled, and take the swizzle's result. */
+	/* A lone piece's decoded bytes are free once it is unshuffled, and take the swizzle's result. */
 	if (rearranges(pipeline) && !dstor_pipeline_delivers_whole(pipeline) && plan.size < 2 * stream) {
 		plan.finished = plan.size;
 		plan.size += piece;
 	}
+	plan.size = dstor_max(plan.size, plan.intermediate + dstor_align_up(pipeline->intermediate_size,
+									    SCRATCH_ALIGNMENT));
 	return plan;
 }
 
@@ -123,15 +131,50 @@ static int judge_crc(struct run *run, enum dstor_step step, uint32_t crc)
 	return crc == run->pipeline->crc32 ? 0 : step_fail(run, step, DSTOR_FLAW_WRONG_CRC, crc);
 }
 
-static int decompress(struct run *run, const uint8_t *source, uint8_t *output)
+static int decompress(struct run *run, const uint8_t *source, uint8_t *output, uint32_t output_size)
 {
 	const struct dstor_pipeline *pipeline = run->pipeline;
 	uint32_t detail = 0;
 	int flaw = dstor_decompressor_run(&run->decoder->decompressor, pipeline->stages.compression, source,
-					  pipeline->source_size, output, pipeline->output_size, &detail);
+					  pipeline->source_size, output, output_size, &detail);
 
 	step_end(run, DSTOR_STEP_DECOMPRESS);
 	return flaw ? step_fail(run, DSTOR_STEP_DECOMPRESS, flaw < 0 ? DSTOR_FLAW_NONE : flaw, detail) : 0;
+}
+
+static int unpack(struct run *run, const uint8_t *source, uint32_t source_size, uint8_t *output)
+{
+	const struct dstor_pipeline *pipeline = run->pipeline;
+	struct dstor_decoder *decoder = run->decoder;
+
+	if (!decoder->bcpack && dstor_bcpack_decoder_new(decoder->level, &decoder->bcpack) < 0)
+		return step_fail(run, DSTOR_STEP_BCPACK, DSTOR_FLAW_NONE, 0);
+
+	ssize_t size = dstor_bcpack_decode(decoder->bcpack, pipeline->stages.block_format, source,
+					   source_size, output, pipeline->output_size);
+
+	step_end(run, DSTOR_STEP_BCPACK);
+	if (size < 0)
+		return step_fail(run, DSTOR_STEP_BCPACK,
+				 size == -ENOSPC ? DSTOR_FLAW_OUTPUT_LONG : DSTOR_FLAW_CORRUPT, 0);
+	if (size < pipeline->output_size)
+		return step_fail(run, DSTOR_STEP_BCPACK, DSTOR_FLAW_OUTPUT_SHORT, (uint32_t)size);
+	return 0;
+}
+
+static int decode(struct run *run, const uint8_t *source, uint8_t *output)
+{
+	const struct dstor_pipeline *pipeline = run->pipeline;
+
+	if (!pipeline->stages.bcpack)
+		return decompress(run, source, output, pipeline->output_size);
+	if (!pipeline->stages.compression)
+		return unpack(run, source, pipeline->source_size, output);
+
+	uint8_t *intermediate = run->scratch + scratch_plan(pipeline).intermediate;
+	int r = decompress(run, source, intermediate, pipeline->intermediate_size);
+
+	return r < 0 ? r : unpack(run, intermediate, pipeline->intermediate_size, output);
 }
 
 static bool swizzles_at(const struct dstor_pipeline *pipeline, size_t offset)
@@ -187,7 +230,7 @@ static void deliver(struct run *run, const uint8_t *bytes, size_t start, size_t 
 	step_end(run, DSTOR_STEP_COPY);
 }
 
-/* Takes the @length bytes at @offset of the output through every step after decompression. */
+/* Takes the @length bytes at @offset of the output through every step after decoding. */
 static void finish_piece(struct run *run, const uint8_t *input, size_t offset, size_t length)
 {
 	const struct dstor_pipeline *pipeline = run->pipeline;
@@ -247,10 +290,10 @@ int dstor_pipeline_run(const struct dstor_pipeline *pipeline, struct dstor_decod
 		if (r < 0)
 			return r;
 	}
-	if (pipeline->stages.compression) {
-		uint8_t *output = decompresses_to_scratch(pipeline) ? scratch : dest;
+	if (dstor_stages_decode(&pipeline->stages)) {
+		uint8_t *output = decodes_to_scratch(pipeline) ? scratch : dest;
 
-		r = decompress(&run, source, output);
+		r = decode(&run, source, output);
 		if (r < 0)
 			return r;
 		source = output;

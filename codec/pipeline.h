@@ -56,7 +56,7 @@ struct dstor_pipeline_report {
 	uint32_t detail;
 };
 
-/* One thread's decompression contexts and vector kernels. */
+/* One thread's decoding contexts, each made at its first use, and vector kernels. */
 struct dstor_decoder;
 
 int dstor_decoder_new(enum dstor_simd level, struct dstor_decoder **out);
@@ -65,9 +65,15 @@ void dstor_decoder_free(struct dstor_decoder *decoder);
 /* Makes sure that no byte of an earlier stream can reach the output of a later one. */
 void dstor_decoder_forget(struct dstor_decoder *decoder);
 
+/* Whether a stage changes the size. */
+static inline bool dstor_stages_decode(const struct dstor_stages *stages)
+{
+	return stages->compression || stages->bcpack;
+}
+
 static inline bool dstor_stages_any(const struct dstor_stages *stages)
 {
-	return stages->compression || stages->bcpack || stages->shuffle || stages->swizzle;
+	return dstor_stages_decode(stages) || stages->shuffle || stages->swizzle;
 }
 
 /* Whether the destination gets all of the output, in one run. */
@@ -80,7 +86,10 @@ static inline bool dstor_pipeline_delivers_whole(const struct dstor_pipeline *pi
 /* Judges everything that can be judged without the bytes: -EINVAL, -E2BIG or -ENOTSUP, with the cause. */
 int dstor_pipeline_check(const struct dstor_pipeline *pipeline);
 
-/* The scratch memory that a run needs, at most output_size, two tiles and 63 bytes. 0 for a lone stage. */
+/*
+ * The scratch memory that a run needs: at most output_size and the greater of intermediate_size and two
+ * tiles, each rounded up to 64. 0 for a lone stage.
+ */
 size_t dstor_pipeline_scratch_size(const struct dstor_pipeline *pipeline);
 
 /*

@@ -59,7 +59,8 @@ int dstor_request_check(const struct dstor_ring_entry *entry, uint64_t source_li
 		return dstor_fail(EINVAL, "a reserved field of the request is not zero");
 
 	uint64_t bytes = dstor_stages_any(&pipeline->stages)
-				 ? (uint64_t)pipeline->source_size + pipeline->output_size
+				 ? (uint64_t)pipeline->source_size + pipeline->intermediate_size +
+					   pipeline->output_size
 				 : dstor_max(pipeline->source_size, pipeline->output_size);
 
 	if (bytes > DSTOR_REQUEST_BYTES_MAX)

@@ -52,8 +52,9 @@ uint64_t dstor_job_cost(const struct dstor_job *job)
 {
 	const struct dstor_pipeline *pipeline = &job->pipeline;
 	uint64_t least = dstor_max(COST_MIN, (uint64_t)pipeline->box_count * BOX_COST);
+	uint64_t input = dstor_max(pipeline->source_size, pipeline->intermediate_size);
 
-	return dstor_max(least, dstor_max(pipeline->source_size, pipeline->output_size));
+	return dstor_max(least, dstor_max(input, pipeline->output_size));
 }
 
 static int compare_places(const void *left, const void *right)

@@ -27,6 +27,7 @@ subdir('base')
 
 subdir('texture')
 
+subdir('bcpack')
 subdir('codec')
 subdir('proto')
 

@@ -212,8 +212,8 @@ void dstor_queue_destroy(struct dstor_queue *queue);
  *
  * The file's length and the stream's contents are judged only when the request runs.
  *
- * Return: -EINVAL for a malformed request, -E2BIG past 1 GiB (source plus output when a stage is on),
- * -ENOTSUP, or -EAGAIN for a full queue.
+ * Return: -EINVAL for a malformed request, -E2BIG past 1 GiB (with a stage on, of source, intermediate
+ * and output together), -ENOTSUP, or -EAGAIN for a full queue.
  */
 int dstor_enqueue_read(struct dstor_queue *queue, const struct dstor_request *request);
 

@@ -48,7 +48,7 @@ enum dstor_swizzle {
 /* The first four run in this order. Any may be left out, and all zero is a plain read. */
 struct dstor_stages {
 	uint8_t compression;   /* enum dstor_compression */
-	uint8_t bcpack;	       /* 0 or 1; 1 is refused with -ENOTSUP */
+	uint8_t bcpack;	       /* 1 to decode a bcpack stream, which carries its own dimensions; else 0 */
 	uint8_t shuffle;       /* enum dstor_shuffle */
 	uint8_t swizzle;       /* enum dstor_swizzle */
 	uint8_t block_format;  /* enum dstor_block_format, for bcpack and shuffle */

@@ -4,8 +4,8 @@ client_fixture = declare_dependency(
 )
 
 test_client = executable('test-client',
-  'lifetime.c', 'pitch.c', 'queues.c', 'reads.c', 'refusals.c', 'stages.c', 'stress.c',
-  dependencies: client_fixture,
+  'bcpack.c', 'lifetime.c', 'pitch.c', 'queues.c', 'reads.c', 'refusals.c', 'stages.c', 'stress.c',
+  dependencies: [client_fixture, paint],
 )
 
 foreach host : test_hosts

@@ -86,6 +86,10 @@ Test(refusals, a_request_past_1_gib, .init = fixture_start)
 	assert_refused(
 		(request.stages.compression = DSTOR_COMPRESSION_ZLIB, request.source_size = DSTOR_GIB - 4095),
 		E2BIG, "1 GiB");
+	assert_refused((request.stages = (struct dstor_stages){DSTOR_COMPRESSION_ZLIB, 1,
+							       .block_format = DSTOR_BLOCK_BC1},
+			request.intermediate_size = DSTOR_GIB - 4095),
+		       E2BIG, "1 GiB");
 	check_nothing_ran();
 }
 

@@ -24,7 +24,15 @@ Test(check, unknown_values_are_named)
 Test(check, stages_without_a_decoder_are_not_supported)
 {
 	assert_fails(check(STAGES(.compression = DSTOR_COMPRESSION_GDEFLATE), 0), ENOTSUP, "GDeflate");
-	assert_fails(check(STAGES(.bcpack = 1, .block_format = DSTOR_BLOCK_BC7), 0), ENOTSUP, "bcpack");
+}
+
+Test(check, bcpack_gives_whole_blocks_of_a_format)
+{
+	assert_fails(check(STAGES(.bcpack = 1), 16), EINVAL, "block_format is none");
+	assert_fails(check(STAGES(.bcpack = 1, .block_format = DSTOR_BLOCK_BC7), 24), EINVAL,
+		     "BC7 blocks of 16");
+	assert_fails(check(STAGES(.bcpack = 1, .block_format = DSTOR_BLOCK_BC4), 12), EINVAL, "is 12 bytes");
+	assert_ok(check(STAGES(.bcpack = 1, .block_format = DSTOR_BLOCK_BC4), 24));
 }
 
 Test(check, element_bytes_is_a_power_of_two_up_to_16)
@@ -82,7 +90,7 @@ Test(check, a_swizzle_takes_whole_tiles)
 	assert_fails(check(stages, 65536 + 32768), EINVAL, "98304");
 }
 
-Test(check, only_decompression_changes_the_size)
+Test(check, only_decoding_changes_the_size)
 {
 	struct dstor_pipeline pipeline = harness_pipeline(STAGES(0), 8, 16);
 
@@ -93,6 +101,14 @@ Test(check, only_decompression_changes_the_size)
 	assert_ok(dstor_pipeline_check(&pipeline));
 	pipeline.intermediate_size = 16;
 	assert_fails(dstor_pipeline_check(&pipeline), EINVAL, "intermediate_size is 16");
+	pipeline.stages.bcpack = 1;
+	assert_ok(dstor_pipeline_check(&pipeline));
+	pipeline.stages.compression = DSTOR_COMPRESSION_NONE;
+	assert_fails(dstor_pipeline_check(&pipeline), EINVAL, "intermediate_size is 16");
+	pipeline.intermediate_size = 0;
+	assert_ok(dstor_pipeline_check(&pipeline));
+	pipeline.stages.compression = DSTOR_COMPRESSION_LZ4;
+	assert_fails(dstor_pipeline_check(&pipeline), EINVAL, "intermediate_size is 0");
 }
 
 static int check_keep(uint32_t offset, uint32_t size)

@@ -68,7 +68,9 @@ struct outcome harness_run_into(struct dstor_decoder *decoder, const struct dsto
 	struct outcome outcome = {.dest = dest};
 
 	assert_ok(dstor_pipeline_check(pipeline));
-	if (scratch_size % 64 || scratch_size > pipeline->output_size + 128 * DSTOR_KIB + 63)
+	if (scratch_size % 64 ||
+	    scratch_size >
+		    pipeline->output_size + dstor_max(128 * DSTOR_KIB, pipeline->intermediate_size + 63) + 63)
 		cr_assert_fail("%zu bytes of scratch for %u of output", scratch_size, pipeline->output_size);
 	if (pipeline->source_size)
 		memcpy(copy, source, pipeline->source_size);

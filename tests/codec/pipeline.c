@@ -1,5 +1,6 @@
 #include "base/util.h"
 #include "codec/shuffle.h"
+#include "tests/bcpack/paint.h"
 #include "tests/codec/harness.h"
 #include "tests/codec/model.h"
 
@@ -32,9 +33,22 @@ static struct job make_job(struct dstor_stages stages, size_t size, uint64_t see
 		model_shuffle(stages.shuffle, stages.block_format, source, shuffled, size);
 		source = shuffled;
 	}
-	if (stages.compression)
-		source = harness_compress(stages.compression, 1, source, size, &source_size);
-	return (struct job){harness_pipeline(stages, source_size, size), source, output};
+	if (stages.bcpack) {
+		uint32_t blocks = (uint32_t)size / dstor_bcpack_block_bytes(stages.block_format);
+		uint32_t columns = blocks % 64 ? blocks : 64;
+		struct dstor_bcpack_surface surface = {columns, blocks / columns, 1};
+
+		source = paint_encode(stages.block_format, &surface, 1, source, &source_size);
+	}
+
+	struct dstor_pipeline pipeline = harness_pipeline(stages, source_size, size);
+
+	if (stages.compression) {
+		pipeline.intermediate_size = stages.bcpack ? pipeline.source_size : 0;
+		source = harness_compress(stages.compression, 1, source, source_size, &source_size);
+		pipeline.source_size = (uint32_t)source_size;
+	}
+	return (struct job){pipeline, source, output};
 }
 
 /* Often at or beside the edge of a tile, where the pipeline cuts its work. */
@@ -66,10 +80,11 @@ static void check_variant(struct dstor_decoder *decoder, struct job job, int var
 	crc = p->check_source ? libdeflate_crc32(0, job.source, p->source_size)
 			      : libdeflate_crc32(0, job.output, p->output_size);
 	p->crc32 = crc;
-	name = test_format(
-		"compression %u, shuffle %u of %u, swizzle %u of %u, keeping %u at %u of %u, variant %d",
-		p->stages.compression, p->stages.shuffle, p->stages.block_format, p->stages.swizzle,
-		p->stages.element_bytes, p->keep_size, p->keep_offset, p->output_size, variant);
+	name = test_format("compression %u, bcpack %u, shuffle %u of %u, swizzle %u of %u, keeping %u at %u "
+			   "of %u, variant %d",
+			   p->stages.compression, p->stages.bcpack, p->stages.shuffle, p->stages.block_format,
+			   p->stages.swizzle, p->stages.element_bytes, p->keep_size, p->keep_offset,
+			   p->output_size, variant);
 
 	outcome = harness_run_with(decoder, p, job.source, HARNESS_STALE);
 	cr_assert(outcome.result == 0 && memcmp(outcome.dest, job.output + p->keep_offset, p->keep_size) == 0,
@@ -86,6 +101,7 @@ static void check_combination(struct dstor_stages stages, uint64_t *state)
 {
 	size_t unit = stages.swizzle   ? TILE
 		      : stages.shuffle ? dstor_shuffle_unit(stages.shuffle, stages.block_format)
+		      : stages.bcpack  ? 16
 				       : 1;
 	size_t sizes[] = {0, unit, unit * (2 + test_random_below(state, MAX_BYTES / unit - 1))};
 	struct dstor_decoder *decoder;
@@ -121,6 +137,21 @@ Test(pipeline, every_combination_of_stages_matches_the_model)
 	}
 }
 
+Test(pipeline, bcpack_goes_with_every_other_stage)
+{
+	uint64_t state = test_seed();
+
+	for (int others = 0; others < 8; others++) {
+		struct dstor_stages s = {.bcpack = 1, .element_bytes = 16};
+
+		s.compression = others & 1 ? (uint8_t)harness_compressions[others / 2] : 0;
+		s.shuffle = others & 2 ? DSTOR_SHUFFLE_FIELDS : 0;
+		s.swizzle = others & 4 ? DSTOR_SWIZZLE_2D_FROM_ROWS : 0;
+		s.block_format = (uint8_t)model_formats[test_random_below(&state, 4)];
+		check_combination(s, &state);
+	}
+}
+
 static struct dstor_stages all_stages(void)
 {
 	return (struct dstor_stages){.compression = DSTOR_COMPRESSION_ZLIB,
@@ -146,6 +177,7 @@ Test(pipeline, only_a_decompressed_stream_is_held_whole)
 	cr_assert_eq(scratch_for(stages), TILE);
 	cr_assert_eq(scratch_for((struct dstor_stages){0}), 0);
 	cr_assert_eq(scratch_for((struct dstor_stages){.compression = DSTOR_COMPRESSION_ZSTD}), 0);
+	cr_assert_eq(scratch_for((struct dstor_stages){.bcpack = 1, .block_format = DSTOR_BLOCK_BC7}), 0);
 	cr_assert_eq(scratch_for((struct dstor_stages){.shuffle = stages.shuffle,
 						       .block_format = stages.block_format}),
 		     0);
@@ -187,6 +219,11 @@ Test(pipeline, time_goes_to_the_steps_that_ran)
 	outcome = harness_run(&job.pipeline, job.source);
 	cr_assert_eq(timed_steps(&outcome.report, 0),
 		     stages | 1 << DSTOR_STEP_OUTPUT_CRC | 1 << DSTOR_STEP_COPY);
+
+	job = make_job((struct dstor_stages){DSTOR_COMPRESSION_LZ4, 1, .block_format = DSTOR_BLOCK_BC1}, TILE,
+		       test_seed());
+	outcome = harness_run(&job.pipeline, job.source);
+	cr_assert_eq(timed_steps(&outcome.report, 0), 1 << DSTOR_STEP_DECOMPRESS | 1 << DSTOR_STEP_BCPACK);
 }
 
 Test(pipeline, a_read_in_place_is_only_checked)

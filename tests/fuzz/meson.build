@@ -1,6 +1,6 @@
 # NAME.c, and what it links.
 fuzz_targets = {
-  'pipeline': [engine],
+  'pipeline': [engine, paint],
 }
 
 fuzzers = []

@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "codec/compress.h"
 #include "engine/request.h"
+#include "tests/bcpack/paint.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>
@@ -141,7 +142,7 @@ static int compare_runs(const struct dstor_pipeline *pipeline, const uint8_t *so
 
 static struct dstor_ring_entry entry_for(const struct head *head, const uint8_t *source, uint32_t size)
 {
-	uint32_t output_size = head->stages.compression || head->stages.bcpack ? head->output_size : size;
+	uint32_t output_size = dstor_stages_decode(&head->stages) ? head->output_size : size;
 	struct dstor_ring_entry entry = {
 		.op = DSTOR_OP_READ_FILE,
 		.list_count = head->box_count,
@@ -205,6 +206,17 @@ void fuzz_one(const uint8_t *data, size_t size)
 	fuzz_assert(r == 0 || !making_seeds);
 }
 
+/* Only a corner is painted, so that even a tile decodes quickly. */
+static const uint8_t *bcpack_stream(enum dstor_block_format format, uint8_t *plain, uint32_t size,
+				    uint32_t seed, size_t *stream_size)
+{
+	struct dstor_bcpack_surface surface = {16, size / 16 / dstor_bcpack_block_bytes(format), 1};
+
+	paint_surfaces((struct paint){.format = format, .seed = seed}, &surface, 1, plain);
+	paint_overhang(format, surface, (struct dstor_bcpack_surface){8, 12, 1}, plain);
+	return paint_encode(format, &surface, 1, plain, stream_size);
+}
+
 /* The placement and the CRC take turns by @variant. */
 static void add_seed(struct dstor_stages stages, uint32_t size, uint8_t swizzle_tiles, uint32_t variant)
 {
@@ -221,16 +233,26 @@ static void add_seed(struct dstor_stages stages, uint32_t size, uint8_t swizzle_
 		head.box_count = DSTOR_COUNT_OF(boxes);
 	}
 	head.flags = variant % 7 ? 0 : DSTOR_ENTRY_SOURCE_CRC32;
+
+	const uint8_t *source = plain;
+	size_t source_size = size;
+
+	fuzz_fill(plain, size, variant);
+	if (stages.bcpack) {
+		source = bcpack_stream(stages.block_format, plain, size, variant, &source_size);
+		head.intermediate_size = stages.compression ? (uint32_t)source_size : 0;
+	}
 	memcpy(mempcpy(seed, &head, sizeof(head)), boxes, sizeof(boxes));
 
 	DSTOR_CLEANUP(dstor_compressor_freep) struct dstor_compressor *compressor = NULL;
 	size_t start = sizeof(head) + head.box_count * sizeof(*boxes);
-	ssize_t stored = size;
+	ssize_t stored = (ssize_t)source_size;
 
-	fuzz_fill(stages.compression ? plain : seed + start, size, variant);
+	memcpy(seed + start, source, source_size);
 	if (stages.compression) {
 		fuzz_assert(dstor_compressor_new(stages.compression, 0, &compressor) == 0);
-		stored = dstor_compressor_run(compressor, plain, size, seed + start, sizeof(seed) - start);
+		stored = dstor_compressor_run(compressor, source, source_size, seed + start,
+					      sizeof(seed) - start);
 	}
 	fuzz_assert(stored > 0);
 	fuzz_seed(seed, start + stored);
@@ -259,6 +281,16 @@ void fuzz_make_seeds(void)
 			stages.element_bytes = (uint8_t)(1 << variant % 5);
 			add_seed(stages, TILE + i * TILE / 2, (uint8_t)i, variant++);
 		}
+	}
+	for (int format = DSTOR_BLOCK_BC1; format <= DSTOR_BLOCK_BC7; format++) {
+		struct dstor_stages stages = {
+			.bcpack = 1, .block_format = (uint8_t)format, .element_bytes = 16};
+
+		add_seed(stages, 4096, 0, variant++);
+		stages.compression = (uint8_t)(format % (DSTOR_COMPRESSION_LZ4 + 1));
+		stages.shuffle = format == DSTOR_BLOCK_BC3;
+		stages.swizzle = format % 2 ? DSTOR_SWIZZLE_2D_FROM_ROWS : DSTOR_SWIZZLE_NONE;
+		add_seed(stages, stages.swizzle ? TILE : 4096, 0, variant++);
 	}
 	making_seeds = false;
 }
