@@ -1,0 +1,187 @@
+#include "tests/fuzz/texture_file.h"
+
+#include "base/error.h"
+#include "encode/texture_record.h"
+#include "encode/texture_stream.h"
+#include "texture/inflate.h"
+
+#include <string.h>
+
+enum {
+	SEED_MAX = 2048,
+	PADDED_SIZE = 320 << 10, /* room for a few tiles */
+	PLAIN_MAX = 1 << 20,
+};
+
+struct memory_reader {
+	struct dstor_reader base;
+	const uint8_t *bytes;
+};
+
+/* Takes the way of a file on disk, on which rows are read through a window. */
+static int read_memory(const struct dstor_reader *reader, uint64_t offset, void *data, size_t size)
+{
+	fuzz_assert(dstor_range_fits(offset, size, reader->size));
+	memcpy(data, ((const struct memory_reader *)reader)->bytes + offset, size);
+	return 0;
+}
+
+struct inflated {
+	uint8_t *bytes;
+	uint64_t size, room;
+};
+
+static int append(void *context, uint64_t offset, const void *data, size_t size)
+{
+	struct inflated *plain = context;
+
+	fuzz_assert(offset == plain->size && size <= plain->room - offset);
+	memcpy(plain->bytes + offset, data, size);
+	plain->size += size;
+	return 0;
+}
+
+/* Each byte of the plain file must be claimed once. */
+struct claims {
+	const struct dstor_texture_file *file;
+	const uint8_t *plain;
+	uint8_t *is_claimed;
+	uint64_t count;
+};
+
+static void claim(struct claims *claims, uint64_t offset, uint64_t size)
+{
+	fuzz_assert(dstor_range_fits(offset, size, claims->file->size));
+	fuzz_assert(!memchr(claims->is_claimed + offset, 1, size));
+	memset(claims->is_claimed + offset, 1, size);
+	claims->count += size;
+}
+
+static void claim_part(struct claims *claims, const struct dstor_part *part, const uint8_t *bytes)
+{
+	const struct dstor_shape *shape = &claims->file->shape;
+	struct dstor_extent mip = dstor_shape_extent(shape, part->mip);
+	uint64_t first = dstor_part_file_offset(part, shape, claims->file->places);
+	size_t element = shape->element_bytes;
+
+	for (size_t z = 0; z < part->used.slices; z++) {
+		for (size_t y = 0; y < part->used.rows; y++) {
+			uint64_t offset = first + (z * mip.rows + y) * mip.columns * element;
+			const uint8_t *row =
+				bytes + (z * part->stored.rows + y) * part->stored.columns * element;
+
+			claim(claims, offset, part->used.columns * element);
+			fuzz_assert(memcmp(row, claims->plain + offset, part->used.columns * element) == 0);
+		}
+	}
+}
+
+static void claim_streams(struct claims *claims, const struct dstor_geometry *geometry,
+			  const struct dstor_cut *cut)
+{
+	struct memory_reader reader = {{.size = claims->file->size, .read = read_memory}, claims->plain};
+	struct dstor_texture_stream stream;
+	struct dstor_part part;
+	uint32_t largest = 0;
+	uint64_t count = dstor_cut_count(cut, geometry, &largest), position = 0;
+	DSTOR_CLEANUP(dstor_freep) uint8_t *bytes = malloc(largest);
+
+	for (; count; count--) {
+		uint32_t size = dstor_cut_size(cut, geometry, position);
+
+		fuzz_assert(dstor_texture_stream_read(&stream, claims->file, geometry, &reader.base, position,
+						      size, bytes) == 0);
+		for (uint32_t done = 0; done < size; done += part.size) {
+			fuzz_assert(dstor_geometry_part(geometry, position + done, size - done, &part));
+			claim_part(claims, &part, bytes + done);
+		}
+		position += size;
+	}
+	fuzz_assert(position == dstor_geometry_size(geometry));
+}
+
+/* NULL for a damaged level. The result must be a plain file of the same texture. */
+static const uint8_t *inflate_file(const struct dstor_texture_file *file, const struct dstor_reader *reader)
+{
+	struct inflated plain = {.bytes = fuzz_buffer(file->size, 0), .room = file->size};
+	struct dstor_texture_file again;
+	int r = dstor_texture_inflate(file, reader, append, &plain);
+
+	if (r == -EBADMSG)
+		return NULL;
+	fuzz_assert(r == 0 && plain.size == file->size);
+	fuzz_assert(dstor_texture_file_read(
+			    &again, &(struct dstor_reader){.size = plain.size, .data = plain.bytes}) == 0);
+	fuzz_assert(!again.supercompression && again.format == file->format &&
+		    memcmp(again.places, file->places, sizeof(again.places)) == 0);
+	return plain.bytes;
+}
+
+static int check_file(const uint8_t *data, size_t size, const struct dstor_cut *cut)
+{
+	struct dstor_reader reader = {.size = size, .data = data};
+	struct dstor_texture_file file;
+	struct dstor_geometry geometry;
+
+	dstor_error_set("%s", "");
+
+	int r = dstor_texture_open_tiled(&file, &geometry, &reader);
+
+	fuzz_assert(r == 0 || ((r == -EBADMSG || r == -ENOTSUP) && *dstor_error_text()));
+	if (r < 0 || file.size > PLAIN_MAX)
+		return r;
+
+	DSTOR_CLEANUP(dstor_freep) uint8_t *record = NULL;
+	struct claims claims = {
+		.file = &file,
+		.plain = file.supercompression ? inflate_file(&file, &reader) : data,
+		.is_claimed = fuzz_buffer(file.size, 0),
+	};
+
+	fuzz_assert(dstor_texture_record_make(&file, &reader, DSTOR_LAYOUT_ROWS, &record) > 0);
+	if (!claims.plain)
+		return -EILSEQ;
+	for (uint32_t i = 0; i < dstor_texture_gap_count(&file); i++)
+		claim(&claims, dstor_texture_gap(&file, i).offset, dstor_texture_gap(&file, i).size);
+	claim_streams(&claims, &geometry, cut);
+	fuzz_assert(claims.count == file.size);
+	return 0;
+}
+
+/* A tile takes more bytes than a fuzzer handles well, so a file that is refused gets more of them. */
+static int check_either(const uint8_t *data, size_t size)
+{
+	static uint8_t filler[PADDED_SIZE], padded[PADDED_SIZE];
+	static bool is_filled;
+	uint8_t way = size ? data[size - 1] : 0;
+	struct dstor_cut cut = {.by_mip = way & 1,
+				.limits_mips = way & 2,
+				.joined_tiles = way >> 2 & 3,
+				.streamable_mips = way >> 4 & 3};
+	int r = check_file(data, size, &cut);
+
+	if (r != -EBADMSG || size >= PADDED_SIZE)
+		return r;
+	if (!is_filled) {
+		fuzz_fill(filler, PADDED_SIZE, 1);
+		memcpy(padded, filler, PADDED_SIZE);
+		is_filled = true;
+	}
+	r = check_file(memcpy(padded, data, size), PADDED_SIZE, &cut);
+	memcpy(padded, filler, size);
+	return r;
+}
+
+static bool must_be_accepted;
+
+void fuzz_texture_file(const uint8_t *data, size_t size)
+{
+	fuzz_assert(check_either(data, size) == 0 || !must_be_accepted);
+}
+
+void fuzz_seed_texture_file(struct made file)
+{
+	must_be_accepted = true;
+	fuzz_seed(file.bytes, file.size > SEED_MAX ? SEED_MAX / 4 : file.size);
+	must_be_accepted = false;
+}
