@@ -1,5 +1,4 @@
-/* Writers fill a DDS header carelessly. So flags count for little here, and the file's size settles doubts.
- */
+/* Writers fill a DDS header carelessly, so flags count for little and the file's size settles doubts. */
 #include "texture/containers.h"
 
 #include "base/error.h"
@@ -142,10 +141,13 @@ static int place_mips(struct dstor_texture_file *file, const struct header *head
 	if (file->is_cube)
 		settle_cubes(file, size);
 
-	/* A file that ends exactly with a mip was not cut there by accident. */
 	uint32_t stored = mips_that_fill(shape, claimed, size);
 
-	if (!stored)
+	/*
+	 * Writers do claim mips and write none, or claim an impossible number. But a possible chain that
+	 * lacks its last few bytes was cut short, and to shorten it would misplace every layer but the first.
+	 */
+	if (!stored || (stored > 1 && claimed == shape->mips))
 		stored = shape->mips;
 	shape->mips = (uint32_t)dstor_min(shape->mips, stored);
 
@@ -160,8 +162,9 @@ static int place_mips(struct dstor_texture_file *file, const struct header *head
 	if (has_padded_rows(shape, header, size))
 		return dstor_fail(ENOTSUP, "its rows are padded to a pitch of %u bytes", header->pitch);
 	if (shape->mips < claimed)
-		snprintf(file->warning, sizeof(file->warning),
-			 "it claims %u mips, but its size allows only %u", claimed, shape->mips);
+		snprintf(file->warning, sizeof(file->warning), "it claims %u mips, but %s only %u", claimed,
+			 shape->mips < dstor_shape_mips_max(shape) ? "holds" : "its size allows",
+			 shape->mips);
 	for (uint32_t mip = 0; mip < shape->mips; mip++)
 		file->places[mip] = (struct dstor_mip_place){start + layer_size(shape, mip), pitch};
 	return 0;

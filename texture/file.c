@@ -20,8 +20,8 @@ int dstor_reader_require(const struct dstor_reader *reader, uint64_t size)
 		return 0;
 	if (size == UINT64_MAX)
 		return dstor_fail(EBADMSG, "its header describes more bytes than any file has");
-	return dstor_fail(EBADMSG, "it is cut short: %" PRIu64 " bytes are missing, of %" PRIu64,
-			  size - reader->size, size);
+	return dstor_fail(EBADMSG, "it is cut short: %" PRIu64 " %s missing, of %" PRIu64,
+			  size - reader->size, size - reader->size == 1 ? "byte is" : "bytes are", size);
 }
 
 int dstor_reader_read(const struct dstor_reader *reader, uint64_t offset, void *data, size_t size)

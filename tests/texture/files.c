@@ -100,8 +100,11 @@ Test(dds, mips_are_clamped_with_a_warning)
 			"BC1_UNORM 2D 64x64x1, 3 layers, 7 mips; it claims 4000000000 mips, but its size "
 			"allows only 7");
 	assert_reads_as(
-		with(made_file(&(struct recipe){"BC1_UNORM", 64, 64, .layers = 3, .mips = 2}), DDS_MIPS, 7),
-		"BC1_UNORM 2D 64x64x1, 3 layers, 2 mips; it claims 7 mips, but its size allows only 2");
+		with(made_file(&(struct recipe){"BC1_UNORM", 64, 64, .layers = 3, .mips = 2}), DDS_MIPS, 8),
+		"BC1_UNORM 2D 64x64x1, 3 layers, 2 mips; it claims 8 mips, but holds only 2");
+	assert_reads_as(
+		with(made_file(&(struct recipe){"BC1_UNORM", 64, 64, .layers = 3, .mips = 1}), DDS_MIPS, 7),
+		"BC1_UNORM 2D 64x64x1, 3 layers, 1 mips; it claims 7 mips, but holds only 1");
 
 	/* The spare mips are really there, and each layer lies after them. */
 	assert_ok(read_made(made_file(&(struct recipe){"BC1_UNORM", 64, 64, .layers = 3, .mips = 9})));
@@ -123,6 +126,19 @@ Test(dds, the_blocks_of_each_mip_round_up)
 		assert_ok(read_made(made));
 		cr_assert_eq(file.places[0].layer_pitch, made.size - 148 - 5);
 		cr_assert_eq(dstor_texture_gap(&file, 1).size, 5);
+	}
+}
+
+Test(dds, a_cut_between_two_mips_is_still_damage)
+{
+	for (uint32_t layers = 1; layers <= 6; layers += 5) {
+		struct made good = bc1(layers, layers == 6);
+
+		for (size_t size = 148; size < good.size - 1; size++)
+			if (size != 148 + layers * 2048)
+				assert_fails(read_made(cut_to(good, size)), EBADMSG,
+					     test_format(" %zu bytes are missing", good.size - size));
+		assert_fails(read_made(cut_to(good, good.size - 1)), EBADMSG, " 1 byte is missing");
 	}
 }
 
@@ -165,7 +181,7 @@ Test(ktx2, damage_is_named)
 
 	assert_reads_as(good, "BC7_UNORM 2D 16x16x1, 1 layers, 5 mips");
 	for (size_t size = 12; size < good.size; size++)
-		assert_fails(read_made(cut_to(good, size)), EBADMSG, "bytes are missing");
+		assert_fails(read_made(cut_to(good, size)), EBADMSG, " missing, of ");
 	assert_fails(read_made(with(good, KTX2_FACES, 2)), EBADMSG, "2 faces");
 	assert_fails(read_made(with(good, KTX2_WIDTH, 0)), EBADMSG, "0x16");
 	assert_fails(read_made(with(good, KTX2_WIDTH, 20)), EBADMSG, "level 0 has 256 bytes");
@@ -247,7 +263,7 @@ Test(samples, say_what_their_makers_say)
 		 "BC1_UNORM 2D 128x128x1, 6 layers, 8 mips, cube"},
 		{"dds/quirk_no_mip_flag_dx9_bc1_unorm.dds", "BC1_UNORM 2D 129x66x1, 1 layers, 8 mips"},
 		{"dds/quirk_wrong_mipmap_count_5.dds",
-		 "BC1_UNORM 2D 32x32x1, 1 layers, 1 mips; it claims 3 mips, but its size allows only 1"},
+		 "BC1_UNORM 2D 32x32x1, 1 layers, 1 mips; it claims 3 mips, but holds only 1"},
 		{"dds/sub-sampled_dx9_yuy2.dds", "YUY2 2D 129x66x1, 1 layers, 8 mips"},
 		{"dds/uncompressed_dx9_a8_unorm.dds", "A8_UNORM 2D 129x66x1, 1 layers, 8 mips"},
 		{"dds/volume_testvolume_noise3d_bc1.dds", "BC1_UNORM 3D 64x64x64, 1 layers, 7 mips"},
