@@ -73,9 +73,11 @@ static int create(const char *path, char *const *inputs, size_t count, const cha
 	return 0;
 }
 
-#define CHOICE(option, ...)                                                  \
-	dstor_cli_choice(option, optarg, (const char *const[]){__VA_ARGS__}, \
-			 DSTOR_COUNT_OF(((const char *const[]){__VA_ARGS__})))
+/* Whether the option's value is the second of the two. Any other is a usage error. */
+static bool is_second(const char *option, const char *first, const char *second)
+{
+	return dstor_cli_choice(option, optarg, (const char *const[]){first, second}, 2);
+}
 
 static void take_option(struct dstor_writer_options *options, int option)
 {
@@ -88,8 +90,8 @@ static void take_option(struct dstor_writer_options *options, int option)
 		options->choice.level = (unsigned)dstor_cli_count("--level", optarg, 1, 22);
 		break;
 	case 'O':
-		options->choice.optimize = CHOICE(
-			"--optimize", [DSTOR_OPTIMIZE_SIZE] = "size", [DSTOR_OPTIMIZE_SPEED] = "speed");
+		options->choice.optimize =
+			is_second("--optimize", "size", "speed") ? DSTOR_OPTIMIZE_SPEED : DSTOR_OPTIMIZE_SIZE;
 		break;
 	case 'f':
 		options->choice.shuffle = true;
@@ -103,7 +105,7 @@ static void take_option(struct dstor_writer_options *options, int option)
 		options->cut.joined_tiles = options->stream_size / DSTOR_TILE_SIZE;
 		break;
 	case 'S':
-		options->cut.by_mip = CHOICE("--streams", [false] = "tiles", [true] = "mips");
+		options->cut.by_mip = is_second("--streams", "tiles", "mips");
 		break;
 	case 'm':
 		options->cut.limits_mips = true;
@@ -112,7 +114,7 @@ static void take_option(struct dstor_writer_options *options, int option)
 		break;
 	case 'L':
 		options->layout =
-			CHOICE("--layout", [DSTOR_LAYOUT_ROWS] = "rows", [DSTOR_LAYOUT_SWIZZLE] = "swizzle");
+			is_second("--layout", "rows", "swizzle") ? DSTOR_LAYOUT_SWIZZLE : DSTOR_LAYOUT_ROWS;
 		break;
 	case 'n':
 		options->no_textures = true;
