@@ -1,11 +1,12 @@
 /*
- * A candidate is a form of the input (itself, or its fields shuffled) after one attempt to compress it, or
- * after none. Quick attempts come first, and their sizes tell which of the slow ones have a chance.
+ * A candidate is a form of the input (itself, its fields shuffled, or its bcpack stream) after one attempt to
+ * compress it, or after none. Quick attempts come first, and their sizes tell which slow ones have a chance.
  */
 #include "encode/choice.h"
 
 #include "base/error.h"
 #include "base/util.h"
+#include "codec/bcpack/bcpack.h"
 #include "codec/compress.h"
 #include "codec/shuffle.h"
 #include "encode/cost.h"
@@ -14,7 +15,6 @@
 #include <zopfli/zopfli.h>
 
 enum {
-	FORMS_MAX = 2,
 	ESTIMATE_MIN = 1024, /* below this, headers decide, and every attempt is quick */
 };
 
@@ -46,7 +46,8 @@ struct dstor_chooser {
 	struct dstor_choice_options options;
 	struct dstor_compressor *compressors[DSTOR_COUNT_OF(attempts)]; /* NULL where not used */
 	struct dstor_compressor *quick_zlib;
-	uint8_t *shuffled;
+	struct dstor_bcpack_encoder *bcpack; /* NULL where not used */
+	uint8_t *transformed;		     /* the shuffled form or the bcpack stream, one at a time */
 	uint8_t *trial;
 	size_t trial_size;
 	uint32_t size_max;
@@ -65,7 +66,8 @@ struct contest {
 	struct dstor_chooser *chooser;
 	const struct dstor_choice_input *input;
 	struct dstor_choice best;
-	uint8_t *dest; /* has the best's bytes, unless that is the input itself */
+	uint8_t *dest;	     /* has the best's bytes, unless that is the input itself */
+	uint32_t quick_size; /* the least of any form but bcpack's; 0 before those are tried */
 };
 
 int dstor_codec_parse(const char *name, enum dstor_codec *codec)
@@ -100,8 +102,10 @@ static int check_options(const struct dstor_choice_options *options)
 /* For any data in @data, which is FOR_PLAIN, FOR_BLOCKS or both. */
 static bool is_made(const struct attempt *attempt, const struct dstor_choice_options *options, unsigned data)
 {
-	enum dstor_codec codec = options->codec == DSTOR_CODEC_BCPACK ? DSTOR_CODEC_ZSTD : options->codec;
+	enum dstor_codec codec = options->codec;
 
+	if (codec == DSTOR_CODEC_BCPACK && (data & FOR_PLAIN))
+		codec = DSTOR_CODEC_ZSTD;
 	if (attempt->when == IF_ZOPFLI)
 		return options->zopfli;
 	if (codec == DSTOR_CODEC_AUTO)
@@ -135,6 +139,8 @@ int dstor_chooser_new(const struct dstor_choice_options *options, uint32_t size_
 		chooser->options.optimize = DSTOR_OPTIMIZE_SIZE;
 	else
 		r = add_compressor(chooser, DSTOR_COMPRESSION_ZLIB, 1, &chooser->quick_zlib);
+	if (r >= 0 && (options->codec == DSTOR_CODEC_AUTO || options->codec == DSTOR_CODEC_BCPACK))
+		r = dstor_bcpack_encoder_new(&chooser->bcpack);
 
 	for (size_t i = 0; r >= 0 && i < DSTOR_COUNT_OF(attempts); i++)
 		if (attempts[i].when != IF_ZOPFLI && is_made(&attempts[i], options, FOR_PLAIN | FOR_BLOCKS))
@@ -145,8 +151,8 @@ int dstor_chooser_new(const struct dstor_choice_options *options, uint32_t size_
 		return r;
 
 	chooser->trial = malloc(chooser->trial_size + 1);
-	chooser->shuffled = malloc((size_t)size_max + 1);
-	if (!chooser->trial || !chooser->shuffled)
+	chooser->transformed = malloc((size_t)size_max + 1);
+	if (!chooser->trial || !chooser->transformed)
 		return dstor_fail(ENOMEM, "no memory for the compressors");
 	*out = DSTOR_TAKE(chooser);
 	return 0;
@@ -159,7 +165,8 @@ void dstor_chooser_free(struct dstor_chooser *chooser)
 	for (size_t i = 0; i < DSTOR_COUNT_OF(attempts); i++)
 		dstor_compressor_free(chooser->compressors[i]);
 	dstor_compressor_free(chooser->quick_zlib);
-	free(chooser->shuffled);
+	dstor_bcpack_encoder_free(chooser->bcpack);
+	free(chooser->transformed);
 	free(chooser->trial);
 	free(chooser);
 }
@@ -204,7 +211,7 @@ static size_t least_size(const struct form *form, const struct attempt *attempt)
 		return form->size;
 	if (attempt->compression == DSTOR_COMPRESSION_LZ4)
 		return quick * 95 / 100;
-	return quick * (70 + 20 * quick / form->size) / 100;
+	return quick * dstor_min(70 + 50 * quick / form->size, 88) / 100;
 }
 
 static bool has_chance(struct contest *contest, struct form *form, const struct attempt *attempt)
@@ -260,52 +267,97 @@ static int try_attempt(struct contest *contest, struct form *form, size_t index)
 	return 0;
 }
 
-/* Returns their number. One that can win without a compressor is offered here. */
-static size_t make_forms(struct contest *contest, struct form *forms)
+static int try_attempts(struct contest *contest, struct form *forms, size_t count)
+{
+	unsigned data = contest->input->block_format ? FOR_BLOCKS : FOR_PLAIN;
+	int r = 0;
+
+	for (size_t i = 0; i < DSTOR_COUNT_OF(attempts); i++) {
+		if (!is_made(&attempts[i], &contest->chooser->options, data))
+			continue;
+		/* The last form is the likeliest winner, and a good best rules out more. */
+		for (size_t k = count; r >= 0 && k--;)
+			r = try_attempt(contest, &forms[k], i);
+	}
+	return r;
+}
+
+/* The input itself, and its fields shuffled. */
+static int try_compressors(struct contest *contest)
 {
 	const struct dstor_choice_input *input = contest->input;
 	struct dstor_chooser *chooser = contest->chooser;
 	enum dstor_block_format format = input->block_format;
-	size_t count = 0;
+	struct form forms[2] = {{.bytes = input->bytes, .size = input->size}};
+	size_t count = 1;
 
-	forms[count++] = (struct form){.bytes = input->bytes, .size = input->size};
 	if ((chooser->options.codec == DSTOR_CODEC_AUTO || chooser->options.shuffle) &&
 	    dstor_shuffle_unit(DSTOR_SHUFFLE_FIELDS, format)) {
-		dstor_shuffle_apply(DSTOR_SHUFFLE_FIELDS, format, input->bytes, chooser->shuffled,
+		dstor_shuffle_apply(DSTOR_SHUFFLE_FIELDS, format, input->bytes, chooser->transformed,
 				    input->size);
 		forms[count++] = (struct form){
-			.bytes = chooser->shuffled,
+			.bytes = chooser->transformed,
 			.size = input->size,
 			.stages = {.shuffle = DSTOR_SHUFFLE_FIELDS, .block_format = (uint8_t)format},
 		};
 	}
-	return count;
+
+	int r = try_attempts(contest, forms, count);
+
+	contest->quick_size = (uint32_t)dstor_min(forms[0].quick_size, forms[count - 1].quick_size);
+	return r;
+}
+
+/* bcpack alone, and followed by each compressor. */
+static int try_bcpack(struct contest *contest)
+{
+	const struct dstor_choice_input *input = contest->input;
+	struct dstor_chooser *chooser = contest->chooser;
+	struct form form = {.bytes = chooser->transformed,
+			    .stages = {.bcpack = 1, .block_format = (uint8_t)input->block_format}};
+	size_t least = input->size < ESTIMATE_MIN ? 0 : contest->quick_size / 2;
+
+	if (!chooser->bcpack || !input->block_format ||
+	    !would_win(contest, candidate(&form, DSTOR_COMPRESSION_NONE, least)))
+		return 0;
+
+	ssize_t size =
+		dstor_bcpack_encode(chooser->bcpack, input->block_format, input->surfaces,
+				    input->surface_count, input->bytes, chooser->transformed, input->size);
+
+	/* It does not shrink, so a compressor would do no better after it than alone. */
+	if (size < 0)
+		return 0;
+	form.size = (uint32_t)size;
+	offer(contest, candidate(&form, DSTOR_COMPRESSION_NONE, form.size), form.bytes);
+	return try_attempts(contest, &form, 1);
+}
+
+/* The likelier winner goes first, since it rules out the other's slow work. */
+static int try_all(struct contest *contest)
+{
+	bool for_size = contest->chooser->options.optimize == DSTOR_OPTIMIZE_SIZE;
+	int r = for_size ? try_bcpack(contest) : try_compressors(contest);
+
+	if (r < 0)
+		return r;
+	return for_size ? try_compressors(contest) : try_bcpack(contest);
 }
 
 int dstor_chooser_run(struct dstor_chooser *chooser, const struct dstor_choice_input *input, void *dest,
 		      struct dstor_choice *choice)
 {
-	struct contest contest = {chooser, input, {.stored_size = input->size}, dest};
-	struct form forms[FORMS_MAX];
+	struct contest contest = {chooser, input, {.stored_size = input->size}, dest, 0};
 
 	if (input->size > chooser->size_max)
 		return dstor_fail(E2BIG, "a stream of %u bytes passes the chooser's %u", input->size,
 				  chooser->size_max);
 
-	size_t form_count = input->size ? make_forms(&contest, forms) : 0;
+	int r = input->size ? try_all(&contest) : 0;
 
-	for (size_t i = 0; i < DSTOR_COUNT_OF(attempts); i++) {
-		if (!is_made(&attempts[i], &chooser->options, input->block_format ? FOR_BLOCKS : FOR_PLAIN))
-			continue;
-		/* The last form is the likeliest winner, and a good best rules out more. */
-		for (size_t k = form_count; k--;) {
-			int r = try_attempt(&contest, &forms[k], i);
-
-			if (r < 0)
-				return r;
-		}
-	}
-	if (form_count && contest.best.stored_size == input->size)
+	if (r < 0)
+		return r;
+	if (input->size && contest.best.stored_size == input->size)
 		memcpy(dest, input->bytes, input->size);
 	*choice = contest.best;
 	return 0;

@@ -3,7 +3,8 @@
 
 /* Picoseconds for a byte. */
 enum {
-	READ = 4000, /* eight cores share a device of 2 GB/s */
+	READ = 4000,   /* eight cores share a device of 2 GB/s */
+	BCPACK = 2400, /* with AVX2 */
 	UNSHUFFLE = 60,
 };
 
@@ -23,6 +24,8 @@ static uint64_t cost_of_decoding(const struct dstor_choice *choice, uint32_t siz
 	uint64_t cost = decompressing[stages->compression].for_input * choice->stored_size +
 			decompressing[stages->compression].for_output * decompressed;
 
+	if (stages->bcpack)
+		cost += (uint64_t)BCPACK * size;
 	if (stages->shuffle)
 		cost += (uint64_t)UNSHUFFLE * size;
 	return cost;

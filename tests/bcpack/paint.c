@@ -83,7 +83,8 @@ static void choose_endpoints(struct brush *brush, const struct dstor_bc_mode *mo
 		unsigned channel = field % DSTOR_BC_CHANNELS, endpoint = field / DSTOR_BC_CHANNELS;
 		unsigned value = light + channel * 2048 + endpoint / 2 * 1024;
 
-		fields[field] = (value >> (16 - mode->bits[channel])) + (endpoint % 2 == reversed) * contrast;
+		fields[field] = (value >> (16 - mode->bits[channel])) +
+				(endpoint % 2 == reversed) * contrast + !below(brush, 4);
 		if (brush->is_signed)
 			fields[field] = (fields[field] + x % 5 * (endpoint % 2 == reversed)) % 32 - 16;
 	}
@@ -125,8 +126,8 @@ static unsigned paint_block(struct brush *brush, unsigned x, unsigned y, uint8_t
 	for (unsigned set = 0; set < 2 && mode->index_bits[set]; set++) {
 		for (unsigned pixel = 0; pixel < DSTOR_BC_PIXELS; pixel++) {
 			unsigned bits = mode->index_bits[set];
-			unsigned level = zigzag(7 * (4 * x + pixel % 4) + (5 + set) * (4 * y + pixel / 4) +
-						below(brush, 12));
+			unsigned slope = zigzag(7 * (4 * x + pixel % 4) + (5 + set) * (4 * y + pixel / 4));
+			unsigned level = slope * 5 / 8 + below(brush, 96);
 
 			put(&writer, level >> (8 - bits),
 			    bits - (half->mode_count > 1 && is_anchor(mode, shape, pixel)));

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "codec/pipeline.h"
 #include "encode/cost.h"
+#include "tests/bcpack/paint.h"
 #include "tests/support/support.h"
 
 #include <string.h>
@@ -19,6 +20,7 @@ enum kind {
 	TEXT,
 	FIELDS,	 /* each block's first two bytes follow a ramp, and the rest is noise */
 	REPEATS, /* whole blocks of noise come again */
+	PICTURE, /* smooth blocks of the format, or else noise */
 	KINDS,
 };
 
@@ -40,6 +42,8 @@ static struct dstor_choice_input make_input(enum kind kind, enum dstor_block_for
 	*surface = (struct dstor_bcpack_surface){(uint32_t)(size / block), 1, 1};
 	if (surface->columns % 64 == 0)
 		*surface = (struct dstor_bcpack_surface){64, surface->columns / 64, 1};
+	if (kind == PICTURE && format)
+		paint_surfaces((struct paint){.format = format, .seed = random}, surface, 1, bytes);
 	return (struct dstor_choice_input){bytes, size, format, surface, format && size};
 }
 
@@ -98,6 +102,8 @@ static void check_beats_named_codecs(struct dstor_choice_input input, const char
 		cr_assert_leq(dstor_cost_of_loading(&soonest, input.size),
 			      dstor_cost_of_loading(&named, input.size), "%s, codec %d", name, codec);
 	}
+	cr_assert_leq(smallest.stored_size, choose(OPTIONS(.codec = DSTOR_CODEC_BCPACK), input).stored_size,
+		      "%s, bcpack", name);
 }
 
 Test(choice, auto_leaves_out_no_winner)
@@ -112,6 +118,52 @@ Test(choice, auto_leaves_out_no_winner)
 					test_format("format %d, kind %d, %u bytes", format, kind, sizes[i]));
 		}
 	}
+}
+
+Test(choice, bcpack_takes_bc_data_alone_and_leaves_the_rest_to_zstd)
+{
+	struct dstor_choice_options named = {.codec = DSTOR_CODEC_BCPACK, .shuffle = true};
+
+	for (enum dstor_block_format format = DSTOR_BLOCK_BC1; format <= DSTOR_BLOCK_BC7; format++) {
+		struct dstor_choice_input picture = make_input(PICTURE, format, SIZE);
+		struct dstor_stages stages = choose(named, picture).stages;
+
+		cr_assert(stages.bcpack && stages.block_format == format && !stages.compression &&
+				  !stages.shuffle,
+			  "format %d", format);
+		cr_assert(choose(OPTIONS(0), picture).stages.bcpack, "format %d", format);
+		cr_assert_eq(choose(named, make_input(NOISE, format, SIZE)).stored_size, SIZE);
+	}
+	cr_assert_eq(choose(named, make_input(TEXT, DSTOR_BLOCK_NONE, SIZE)).stages.compression,
+		     DSTOR_COMPRESSION_ZSTD);
+}
+
+/* bcpack codes each tile apart, so only a compressor finds one that comes again. */
+Test(choice, auto_puts_a_compressor_after_bcpack_where_that_is_smaller)
+{
+	const struct dstor_bcpack_surface tiles[] = {{128, 64, 1}, {128, 64, 1}};
+	const uint32_t tile_size = 64 * 1024;
+	uint8_t *bytes = test_alloc(2 * (size_t)tile_size);
+	struct dstor_choice_input input = {bytes, 2 * tile_size, DSTOR_BLOCK_BC1, tiles, 2};
+
+	paint_surfaces((struct paint){.format = DSTOR_BLOCK_BC1, .seed = test_seed()}, tiles, 1, bytes);
+	memcpy(bytes + tile_size, bytes, tile_size);
+
+	struct dstor_choice choice = choose(OPTIONS(0), input);
+
+	cr_assert(choice.stages.bcpack && choice.stages.compression);
+	cr_assert_eq(choice.intermediate_size,
+		     choose(OPTIONS(.codec = DSTOR_CODEC_BCPACK), input).stored_size);
+	cr_assert_lt(choice.stored_size, choice.intermediate_size * 0.6);
+}
+
+Test(choice, each_stage_adds_its_documented_cost)
+{
+	struct dstor_choice alone = {.stages = {.bcpack = 1}, .stored_size = 500};
+	struct dstor_choice behind = {{DSTOR_COMPRESSION_ZSTD, .bcpack = 1}, 400, 500};
+
+	cr_assert_eq(dstor_cost_of_loading(&alone, 1000), 500 * 4000 + 1000 * 2400);
+	cr_assert_eq(dstor_cost_of_loading(&behind, 1000), 400 * 4000 + 500 * 1400 + 1000 * 2400);
 }
 
 Test(choice, speed_prefers_lz4_and_stores_what_barely_shrinks)
