@@ -3,6 +3,7 @@ texture_file_checks = declare_dependency(sources: 'texture_file.c', dependencies
 # NAME.c, and what it links.
 fuzz_targets = {
   'archive': [archive, encode, made_textures, declare_dependency(sources: pack_rebuild)],
+  'bcpack': [paint],
   'dds': [texture_file_checks],
   'ktx2': [texture_file_checks],
   'pipeline': [engine, paint],
