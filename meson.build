@@ -65,6 +65,7 @@ subdir('encode')
 subdir('daemon')
 subdir('pack')
 subdir('bench')
+subdir('train')
 
 subdir('man')
 subdir('systemd')

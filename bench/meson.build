@@ -2,7 +2,7 @@
 bench = declare_dependency(
   link_with: static_library('bench',
     'child.c', 'client.c', 'host.c', 'lane.c', 'order.c', 'output.c', 'plan.c', 'private_daemon.c', 'report.c',
-    'run.c', 'team.c', 'walk.c', 'workload_archive.c', 'workload_file.c',
+    'run.c', 'team.c', 'workload_archive.c', 'workload_file.c',
     'codec/tally.c', 'codec/targets.c', 'codec/trial.c',
     'compare/archive_open.c', 'compare/comparison.c', 'compare/data.c', 'compare/duel.c', 'compare/ours.c',
     'compare/peer_fio.c', 'compare/peer_inflate.c', 'compare/peer_memcpy.c', 'compare/streams.c',

@@ -42,6 +42,7 @@ subdir('encode')
 subdir('daemon')
 subdir('pack')
 subdir('bench')
+subdir('train')
 
 subdir('fuzz')
 subdir('project')

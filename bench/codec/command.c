@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "base/walk.h"
 #include "bench/codec/targets.h"
 #include "bench/commands.h"
 #include "bench/output.h"
-#include "bench/walk.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -226,7 +226,7 @@ int command_codec(int argc, char **argv)
 	if (optind == argc)
 		dstor_cli_usage_error("the texture files are missing");
 
-	int r = walk_check_paths(argv + optind);
+	int r = dstor_walk_check_paths(argv + optind);
 
 	if (r >= 0)
 		r = dstor_simd_choose(&tally.level);

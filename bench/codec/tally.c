@@ -3,14 +3,9 @@
 
 #include "base/cli.h"
 #include "base/error.h"
-#include "base/io.h"
+#include "base/walk.h"
 #include "bench/codec/trial.h"
-#include "bench/walk.h"
 #include "encode/texture_stream.h"
-
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
 
 const struct way_of_packing ways[WAY_COUNT] = {
 	[WAY_ZSTD] = {"zstd-19", {.codec = DSTOR_CODEC_ZSTD, .level = 19}, true},
@@ -79,27 +74,17 @@ static int add_file(void *context, const char *path, bool is_named)
 	if (!is_named && !dstor_container_of_name(path))
 		return 0;
 
-	DSTOR_CLEANUP(dstor_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct stat status;
-
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return dstor_fail_errno("cannot read %s", path);
-
-	DSTOR_CLEANUP(dstor_freep) void *bytes = malloc(status.st_size + 1);
-	int r = bytes ? dstor_pread_all(fd, bytes, status.st_size, 0) : -ENOMEM;
+	DSTOR_CLEANUP(dstor_freep) void *bytes = NULL;
+	size_t size;
+	int r = dstor_walk_read(path, &bytes, &size);
 
 	if (r < 0)
-		return dstor_fail(-r, "cannot read %s: %s", path, strerror(-r));
-
+		return r;
 	dstor_cli_progress("packing %s", path);
-	r = add_cut(context, bytes, status.st_size, SET_TILES);
+	r = add_cut(context, bytes, size, SET_TILES);
 	if (r >= 0)
-		r = add_cut(context, bytes, status.st_size, SET_MIPS);
-	if (r == -ENOTSUP) {
-		dstor_cli_message("%s is left out: %s", path, dstor_error_text());
-		return 0;
-	}
-	return r < 0 ? dstor_fail(-r, "%s: %s", path, dstor_error_text()) : 0;
+		r = add_cut(context, bytes, size, SET_MIPS);
+	return dstor_walk_result(path, r);
 }
 
 int tally_paths(struct tally *tally, char **paths)
@@ -108,7 +93,7 @@ int tally_paths(struct tally *tally, char **paths)
 	int r = trial_new(tally->level, &trial);
 
 	if (r >= 0)
-		r = walk_files(paths, add_file, &(struct walk){.tally = tally, .trial = trial});
+		r = dstor_walk_files(paths, add_file, &(struct walk){.tally = tally, .trial = trial});
 	dstor_cli_progress_end();
 	if (r >= 0 && !tally->sums[SET_TILES][GROUP_ALL].files)
 		return dstor_fail(EINVAL, "there is no DDS or KTX2 file of a BC format among the paths");

@@ -3,10 +3,10 @@
 #include "base/cli.h"
 #include "base/error.h"
 #include "base/util.h"
+#include "base/walk.h"
 #include "bench/commands.h"
 #include "bench/compare/table.h"
 #include "bench/output.h"
-#include "bench/walk.h"
 
 #include <string.h>
 
@@ -147,7 +147,7 @@ int command_compare(int argc, char **argv)
 		return dstor_fail(ENOMEM, "out of memory");
 	parse(&settings, &arena, argc, argv);
 
-	int r = walk_check_paths(arena.texture_paths);
+	int r = dstor_walk_check_paths(arena.texture_paths);
 
 	if (r >= 0)
 		r = data_store_init(&arena.data, settings.folder, settings.file_size);

@@ -4,7 +4,7 @@
 #include "base/cli.h"
 #include "base/error.h"
 #include "base/util.h"
-#include "bench/walk.h"
+#include "base/walk.h"
 #include "codec/compress.h"
 
 #include <inttypes.h>
@@ -83,7 +83,7 @@ static int add_file(void *context, const char *path, bool is_named)
 
 static int add_paths(struct cutter *cutter, char **paths)
 {
-	int r = walk_files(paths, add_file, cutter);
+	int r = dstor_walk_files(paths, add_file, cutter);
 
 	if (r >= 0 && cutter->workload->stream_count == 0)
 		return dstor_fail(EINVAL, "the textures are less than one stream of 64 KiB");

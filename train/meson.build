@@ -1,0 +1,1 @@
+train_bcpack = executable('train-bcpack', 'cluster.c', 'main.c', 'samples.c', dependencies: encode)
