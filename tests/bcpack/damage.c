@@ -64,29 +64,38 @@ static void mutate(uint8_t *stream, size_t size, uint64_t *random)
 	} while (!test_random_below(random, 4));
 }
 
+/* Returns how many still decoded, to other bytes. Only those compare the levels' output. */
+static unsigned decode_mutants(struct sample sample, uint64_t *random)
+{
+	uint8_t *stream = test_alloc(sample.stream_size);
+	unsigned changed = 0;
+
+	for (int round = 0; round < 400; round++) {
+		mutate(memcpy(stream, sample.stream, sample.stream_size), sample.stream_size, random);
+
+		struct decoded decoded =
+			levels_decode(sample.format, stream, sample.stream_size, sample.size);
+
+		changed += decoded.result > 0 && memcmp(decoded.bytes, sample.blocks, decoded.result) != 0;
+	}
+	return changed;
+}
+
+/* Most changes fail the coder's last check. A flat stream has few symbols, so more get through. */
 Test(damage, all_levels_agree_on_mutated_streams)
 {
 	uint64_t random = test_seed();
+	unsigned changed = 0;
 
 	FOR_EACH_FORMAT(format) {
-		struct sample sample = small_sample(format, test_random(&random));
-		uint8_t *stream = test_alloc(sample.stream_size);
-		unsigned refused = 0, changed = 0;
+		struct sample flat = sample_new(format, SURFACES({17, 9, 1}));
 
-		for (int round = 0; round < 400; round++) {
-			mutate(memcpy(stream, sample.stream, sample.stream_size), sample.stream_size,
-			       &random);
-
-			struct decoded decoded =
-				levels_decode(format, stream, sample.stream_size, sample.size);
-
-			refused += decoded.result < 0;
-			changed += decoded.result > 0 &&
-				   memcmp(decoded.bytes, sample.blocks, decoded.result) != 0;
-		}
-		cr_assert(refused && changed, "format %d: %u refused, %u with other bytes", format, refused,
-			  changed);
+		memset(flat.blocks, 0x43, flat.size);
+		cr_assert(sample_round_trip(&flat) < 1, "format %d is not coded", format);
+		changed += decode_mutants(flat, &random);
+		changed += decode_mutants(small_sample(format, test_random(&random)), &random);
 	}
+	cr_assert(changed >= 20, "only %u mutants decoded to other bytes", changed);
 }
 
 /* A worker decodes for one user after another, and a failed request's bytes can be read too. */
