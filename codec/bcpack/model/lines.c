@@ -157,8 +157,8 @@ static void code_part(struct bcpack_wave *wave, struct progress *progress, unsig
 		questions[i] = (struct bcpack_question){
 			lane->block->kind == BCPACK_KIND_NEW,
 			choose_context(wave, &progress[i], lane, channel, part, step),
-			is_magnitude ? (uint16_t)(difference & ((1 << bits[i]) - 1))
-				     : fold(difference, bits[i])};
+			(uint16_t)(is_magnitude ? difference & ((1 << bits[i]) - 1)
+						: fold(difference, bits[i]))};
 	}
 	dstor_bcpack_code_values(wave, BCPACK_TABLE_ENDPOINTS + bcpack_value(subset, channel, part),
 				 questions, bits);
