@@ -8,7 +8,8 @@ bcpack_levels = []
 if host_machine.cpu_family() == 'x86_64'
   foreach level, flags : {'avx2': ['-mavx2'], 'avx512': ['-mavx512bw', '-mavx512dq', '-mavx512vl']}
     bcpack_levels += static_library('bcpack-' + level, 'vector' / level + '.c',
-      c_args: [flags, '-mbmi', '-mbmi2'],
+      # With all of it inlined, a sanitizer's build takes many minutes and gigabytes.
+      c_args: [flags, '-mbmi', '-mbmi2', get_option('b_sanitize') == 'none' ? [] : ['-fno-inline', '-Dalways_inline=unused']],
       dependencies: base,
     )
   endforeach

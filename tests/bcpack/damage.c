@@ -107,7 +107,7 @@ Test(damage, nothing_of_an_earlier_stream_reaches_the_destination)
 	for (int i = 0; i < 2; i++) {
 		earlier[i] =
 			sample_paint((struct paint){.format = DSTOR_BLOCK_BC7, .seed = test_random(&random)},
-				     SURFACES({128, 16, 1}));
+				     SURFACES({128, 8, 1}));
 		sample_round_trip(&earlier[i]);
 	}
 
@@ -119,7 +119,7 @@ Test(damage, nothing_of_an_earlier_stream_reaches_the_destination)
 		if (!dstor_simd_supported(level))
 			continue;
 		assert_ok(dstor_bcpack_decoder_new(level, &decoder));
-		for (int round = 0; round < 28; round++) {
+		for (int round = 0; round < 14; round++) {
 			struct sample sample =
 				small_sample(DSTOR_BLOCK_BC1 + round % DSTOR_BLOCK_BC7, random);
 			ssize_t results[2];

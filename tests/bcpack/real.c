@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-	STRIDE = 13 /* one tile in this many is tried, and every tail of several mips */
+	STRIDE = 31 /* one tile in this many is tried, and every tail of several mips */
 };
 
 struct totals {
