@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const level_names[DSTOR_SIMD_COUNT] = {"scalar", "neon", "avx2", "avx512"};
+static const char *const level_names[DSTOR_SIMD_COUNT] = {"scalar", "neon", "avx2", "avx512bw", "avx512"};
 
 bool dstor_simd_supported(enum dstor_simd level)
 {
@@ -13,6 +13,9 @@ bool dstor_simd_supported(enum dstor_simd level)
 	if (level == DSTOR_SIMD_AVX2)
 		return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 	if (level == DSTOR_SIMD_AVX512)
+		return dstor_simd_supported(DSTOR_SIMD_AVX512BW) && __builtin_cpu_supports("avx512vbmi") &&
+		       __builtin_cpu_supports("avx512vbmi2");
+	if (level == DSTOR_SIMD_AVX512BW)
 		return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
 		       __builtin_cpu_supports("avx512vl");
 #elif defined(__aarch64__)
@@ -29,7 +32,8 @@ int dstor_simd_choose(enum dstor_simd *level)
 
 	while (cap && *cap && strcmp(cap, level_names[best]) != 0)
 		if (--best < 0)
-			return dstor_fail(EINVAL, "DSTOR_SIMD is '%s': use scalar, avx2, avx512 or neon",
+			return dstor_fail(EINVAL,
+					  "DSTOR_SIMD is '%s': use scalar, avx2, avx512bw, avx512 or neon",
 					  cap);
 
 	while (!dstor_simd_supported(best))

@@ -7,7 +7,8 @@ enum dstor_simd {
 	DSTOR_SIMD_SCALAR,
 	DSTOR_SIMD_NEON,
 	DSTOR_SIMD_AVX2,
-	DSTOR_SIMD_AVX512, /* F, BW, DQ and VL: Skylake-SP, Zen 4 and later */
+	DSTOR_SIMD_AVX512BW, /* F, BW, DQ and VL: Skylake-SP and Cascade Lake */
+	DSTOR_SIMD_AVX512,   /* also VBMI and VBMI2: Ice Lake, Zen 4 and later */
 	DSTOR_SIMD_COUNT,
 };
 

@@ -10,7 +10,7 @@ const struct target targets[] = {
 	{"size-volumes", "Size of volumes", SET_VOLUMES, MEASURE_STORED_BYTES, WAY_SIZE, WAY_ZSTD,
 	 .limit = 0.9},
 	{"bcpack-avx512", "bcpack's decoding speed with AVX-512", SET_TILES, MEASURE_DECODE_NS, WAY_BCPACK,
-	 WAY_ZLIB, .limit = 1.5, .level = DSTOR_SIMD_AVX512},
+	 WAY_ZLIB, .limit = 1.5, .level = DSTOR_SIMD_AVX512BW},
 	{"bcpack-avx2", "bcpack's decoding speed with AVX2", SET_TILES, MEASURE_DECODE_AVX2_NS, WAY_BCPACK,
 	 WAY_ZLIB, .limit = 1, .level = DSTOR_SIMD_AVX2},
 	{"speed-size", "Size with --optimize speed", SET_TILES, MEASURE_STORED_BYTES, WAY_SPEED, WAY_ZLIB,

@@ -67,7 +67,7 @@ int trial_new(enum dstor_simd level, struct trial **out)
 
 	int r = dstor_decoder_new(level, &trial->decoder);
 
-	if (r >= 0 && level == DSTOR_SIMD_AVX512)
+	if (r >= 0 && level > DSTOR_SIMD_AVX2)
 		r = dstor_decoder_new(DSTOR_SIMD_AVX2, &trial->avx2_decoder);
 	for (unsigned i = 0; r >= 0 && i < trial->thread_count * WAY_COUNT; i++)
 		r = dstor_chooser_new(&ways[i % WAY_COUNT].options, DSTOR_CUT_STREAM_MAX,

@@ -21,6 +21,8 @@ static const struct bcpack_decoder_level *level_for(enum dstor_simd level)
 #if defined(__x86_64__)
 	if (level == DSTOR_SIMD_AVX512)
 		return &dstor_bcpack_avx512;
+	if (level == DSTOR_SIMD_AVX512BW)
+		return &dstor_bcpack_avx512bw;
 	if (level == DSTOR_SIMD_AVX2)
 		return &dstor_bcpack_avx2;
 #elif defined(__aarch64__)

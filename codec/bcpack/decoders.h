@@ -13,5 +13,5 @@ struct bcpack_decoder_level {
 			  uint8_t *dest, size_t capacity);
 };
 
-extern const struct bcpack_decoder_level dstor_bcpack_scalar, dstor_bcpack_avx2, dstor_bcpack_avx512,
-	dstor_bcpack_neon;
+extern const struct bcpack_decoder_level dstor_bcpack_scalar, dstor_bcpack_avx2, dstor_bcpack_avx512bw,
+	dstor_bcpack_avx512, dstor_bcpack_neon;

@@ -27,14 +27,12 @@ enum bcpack_method {
 };
 
 enum bcpack_kind {
-	BCPACK_KIND_NEW,
-	BCPACK_KIND_LEFT_ENDPOINTS,
-	BCPACK_KIND_UP_ENDPOINTS,
-	BCPACK_KIND_LEFT, /* from here on, a block has no fields */
+	BCPACK_KIND_NEW, /* the only one with fields */
+	BCPACK_KIND_LEFT,
 	BCPACK_KIND_UP,
 	BCPACK_KIND_FAR,
 	BCPACK_KIND_FAR_AGAIN,
-	BCPACK_KIND_LITERAL,
+	BCPACK_KIND_LITERAL, /* as are the two numbers after it */
 };
 
 /* The tables whose contexts are 0 to 15. */
@@ -60,12 +58,15 @@ enum {
 	BCPACK_SYMBOLS_MAX = 16,
 	BCPACK_ESCAPE = 15, /* the bucket whose raw bits are the whole value */
 	BCPACK_FEATURES = 4,
+	BCPACK_FEATURE_WEIGHT_MAX = 64,
 	BCPACK_TAPS = 6,
-	BCPACK_TOP = 120, /* the position of a line's high end */
-	BCPACK_SPAN_MIN = 128,
-	BCPACK_WIDTH_MIN = 8,
-	BCPACK_GREY = 16384,   /* the colour around a patch */
-	BCPACK_OPAQUE = 32640, /* the centre of an absent channel */
+	BCPACK_TAP_WEIGHT_BITS = 3, /* after the point */
+	BCPACK_TOP = 15,	    /* the position of a line's high end */
+	BCPACK_MIDDLE = 8,
+	BCPACK_GAIN = (1 << 20) - 1, /* over a span of 16 bits, gives positions in 65536ths */
+	BCPACK_SPAN_MIN = 16,
+	BCPACK_OPAQUE = 255, /* alpha's centre around a patch */
+	BCPACK_FIRST_SURPRISE = 224,
 };
 
 enum bcpack_book {
@@ -108,9 +109,11 @@ struct bcpack_pass {
 	uint8_t channels, subsets, index_sets, mode_count;
 	const struct dstor_bc_mode *modes;
 
-	/* A ramp is one way to read indices: see bcpack_ramp. These are by ramp, then by index or extent. */
+	uint8_t parity_grades[16]; /* by a line's extent, up to 15 */
+
+	/* A ramp is one way to read indices. These are by ramp, then by rank or by extent grade. */
 	uint8_t ramp_bits[3];
-	uint8_t weights[3][16];
+	uint8_t positions[3][16];
 	uint8_t classes[3][16];
 	uint8_t class_bits[BCPACK_CLASSES]; /* 0 past the last class */
 
@@ -126,13 +129,16 @@ struct bcpack_format {
 
 extern const struct bcpack_format dstor_bcpack_formats[DSTOR_BLOCK_BC7 + 1];
 
-/* What a context knows of a magnitude: the greater of [0][min(x, 15)] and [1][x / 16], for x up to 255. */
-extern const uint8_t dstor_bcpack_grades[2][16];
+/* Roughly the logarithm of each bucket's values, and a sixteenth of that as one of four grades. */
+extern const uint8_t dstor_bcpack_surprises[16], dstor_bcpack_coarse_surprises[16];
 
-/* The same, for the extent that chooses a class. */
+/* An extent x up to 255 has the greater grade of [0][min(x, 15)] and [1][x / 16]. */
 extern const uint8_t dstor_bcpack_extent_grades[2][16];
 
-extern const uint8_t dstor_bcpack_kind_families[8];
+/* A line's parity, by enum dstor_bc_parity and symbol. */
+extern const uint8_t dstor_bcpack_parities[4][4];
+
+extern const uint8_t dstor_bcpack_kind_families[16];
 
 enum bcpack_part {
 	BCPACK_RANGE,
@@ -145,17 +151,19 @@ static inline unsigned bcpack_value(unsigned subset, unsigned channel, enum bcpa
 	return (subset ? 2 * DSTOR_BC_CHANNELS : 0) + 2 * channel + part;
 }
 
+/* The bits after the point in a weight. A range's features are halves, so they have one fewer. */
+static inline unsigned bcpack_weight_bits(enum bcpack_part part)
+{
+	return part == BCPACK_RANGE ? 4 : 5;
+}
+
 static inline unsigned bcpack_book_symbols(enum bcpack_book book)
 {
 	return book == BCPACK_BOOK_BUCKETS ? 16 : 4U << book;
 }
 
-/* Every endpoint value but green's range is predicted from features. */
-static inline bool bcpack_has_features(enum bcpack_table table)
-{
-	return table >= BCPACK_TABLE_ENDPOINTS && table < BCPACK_TABLE_INDICES &&
-	       (table - BCPACK_TABLE_ENDPOINTS) % (2 * DSTOR_BC_CHANNELS);
-}
+/* How many weights go with a table. */
+unsigned dstor_bcpack_table_weights(enum bcpack_table table);
 
 /* For a table without classes. */
 enum bcpack_book dstor_bcpack_table_book(enum bcpack_table table);

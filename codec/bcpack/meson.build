@@ -6,10 +6,22 @@ bcpack_sources = [
 ]
 bcpack_levels = []
 if host_machine.cpu_family() == 'x86_64'
-  foreach level, flags : {'avx2': ['-mavx2'], 'avx512': ['-mavx512bw', '-mavx512dq', '-mavx512vl']}
-    bcpack_levels += static_library('bcpack-' + level, 'vector' / level + '.c',
-      # With all of it inlined, a sanitizer's build takes many minutes and gigabytes.
-      c_args: [flags, '-mbmi', '-mbmi2', get_option('b_sanitize') == 'none' ? [] : ['-fno-inline', '-Dalways_inline=unused']],
+  vector_args = [
+    '-mbmi', '-mbmi2',
+    get_option('b_sanitize') == 'none' ? [] : '-DBCPACK_COMPACT',
+    # Otherwise gcc pairs the streams' pointers in vectors, and builds each constant anew in each short loop.
+    cc.get_id() == 'gcc' ? ['-fno-tree-vectorize', '-mtune-ctrl=^inter_unit_moves_to_vec'] : [],
+    # Skylake decodes a loop slowly if its branch crosses 32 bytes.
+    cc.get_id() == 'gcc' ? '-Wa,-mbranches-within-32B-boundaries' : '-mbranches-within-32B-boundaries',
+  ]
+  avx512bw = ['-mavx512bw', '-mavx512dq', '-mavx512vl']
+  foreach level, build : {
+    'avx2': ['avx2.c', '-mavx2'],
+    'avx512bw': ['avx512.c', avx512bw],
+    'avx512': ['avx512.c', [avx512bw, '-mavx512vbmi', '-mavx512vbmi2']],
+  }
+    bcpack_levels += static_library('bcpack-' + level, 'vector' / build[0],
+      c_args: [build[1], vector_args],
       dependencies: base,
     )
   endforeach

@@ -5,6 +5,7 @@
 #include "codec/bcpack/model/wave.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Reading past the end gives zeros, and sets the flag that all readers of a stream share. */
@@ -56,11 +57,13 @@ static struct reader read_part(struct reader *reader, size_t size)
 	return part;
 }
 
-static void read_weights(struct reader *reader, int8_t *weights, unsigned count)
+static void read_weights(struct reader *reader, enum bcpack_table table, struct bcpack_weights *all)
 {
-	for (unsigned i = 0; i < count; i++) {
-		weights[i] = (int8_t)read_number(reader, 1);
-		*reader->corrupt |= weights[i] == INT8_MIN;
+	for (unsigned i = 0; i < dstor_bcpack_table_weights(table); i++) {
+		int8_t weight = (int8_t)read_number(reader, 1);
+
+		bcpack_weights_of(all, table)[i] = weight;
+		*reader->corrupt |= table < BCPACK_TABLE_INDICES && abs(weight) > BCPACK_FEATURE_WEIGHT_MAX;
 	}
 }
 
@@ -131,28 +134,24 @@ static void read_tables(struct reader *reader, const struct bcpack_pass *pass, s
 	for (unsigned table = 0; table < BCPACK_TABLES; table++) {
 		if (!(present >> table & 1))
 			continue;
-		if (table >= BCPACK_TABLE_INDICES) {
-			read_weights(reader, tables->weights.taps[table - BCPACK_TABLE_INDICES],
-				     BCPACK_TAPS + 1);
+		read_weights(reader, table, &tables->weights);
+		if (table >= BCPACK_TABLE_INDICES)
 			read_index_table(reader, pass, tables->indices[table - BCPACK_TABLE_INDICES]);
-			continue;
-		}
-		if (bcpack_has_features(table))
-			read_weights(reader, tables->weights.features[table - BCPACK_TABLE_ENDPOINTS],
-				     BCPACK_FEATURES);
-		read_plain_table(reader, dstor_bcpack_table_book(table), tables->plain[table]);
+		else
+			read_plain_table(reader, dstor_bcpack_table_book(table), tables->plain[table]);
 	}
 }
 
-/* Takes from a lane's state the symbol that has @count slots from @first on. */
-static void advance(struct decoder *decoder, unsigned lane, unsigned first, unsigned count)
+static struct reader *stream_of(struct decoder *decoder, unsigned lane)
 {
-	unsigned *state = &decoder->states[lane];
+	return &decoder->streams[lane / BCPACK_GROUP_LANES];
+}
 
-	*state = *state / 256 * count + *state % 256 - first;
-	if (*state < BCPACK_STATE_MIN)
-		*state =
-			*state * 256 + (unsigned)read_number(&decoder->streams[lane / BCPACK_GROUP_LANES], 1);
+static void set_state(struct decoder *decoder, unsigned lane, unsigned state)
+{
+	if (state < BCPACK_STATE_MIN)
+		state = state * 256 + (unsigned)read_number(stream_of(decoder, lane), 1);
+	decoder->states[lane] = state;
 }
 
 static void read_symbols(struct bcpack_wave *wave, enum bcpack_table table, struct bcpack_question *questions)
@@ -163,17 +162,17 @@ static void read_symbols(struct bcpack_wave *wave, enum bcpack_table table, stru
 					     : decoder->current->indices[table - BCPACK_TABLE_INDICES];
 
 	for (unsigned lane = 0; lane < wave->geometry.lanes; lane++) {
-		unsigned symbol = 0;
+		unsigned symbol = 0, state = decoder->states[lane], slot = state % 256;
 
 		if (questions[lane].asked) {
 			const uint8_t *last = contexts[questions[lane].context].last;
 
 			for (unsigned i = 0; i < BCPACK_SYMBOLS_MAX; i++)
-				symbol += (uint8_t)decoder->states[lane] > last[i];
+				symbol += slot > last[i];
 
 			unsigned first = symbol ? last[symbol - 1] + 1U : 0;
 
-			advance(decoder, lane, first, last[symbol] + 1 - first);
+			set_state(decoder, lane, state / 256 * (last[symbol] + 1 - first) + slot - first);
 		}
 		questions[lane].answer = (uint16_t)symbol;
 	}
@@ -184,14 +183,20 @@ static void read_raw_bits(struct bcpack_wave *wave, struct bcpack_question *ques
 	struct decoder *decoder = DSTOR_CONTAINER_OF(wave, struct decoder, wave);
 
 	for (unsigned lane = 0; lane < wave->geometry.lanes; lane++) {
-		unsigned shift = 8 - questions[lane].context;
+		unsigned count = questions[lane].asked ? questions[lane].context : 0;
 
-		questions[lane].answer = 0;
-		if (questions[lane].asked) {
-			questions[lane].answer = (uint16_t)(decoder->states[lane] % 256 >> shift);
-			advance(decoder, lane, questions[lane].answer << shift, 1U << shift);
-		}
+		questions[lane].answer = (uint16_t)(decoder->states[lane] % (1U << count));
+		set_state(decoder, lane, decoder->states[lane] >> count);
 	}
+}
+
+static struct bcpack_bits read_literal(struct decoder *decoder, unsigned lane)
+{
+	struct bcpack_bits bits = {0};
+
+	for (unsigned word = 0; word < decoder->wave.pass->bytes / 8; word++)
+		bits.words[word] = read_number(stream_of(decoder, lane), 8);
+	return bits;
 }
 
 static struct bcpack_bits finish_block(struct decoder *decoder, unsigned step, unsigned lane,
@@ -202,10 +207,10 @@ static struct bcpack_bits finish_block(struct decoder *decoder, unsigned step, u
 
 	switch (block->kind) {
 	case BCPACK_KIND_LEFT:
-		from = dstor_bcpack_left_lane(geometry, lane);
+		from = bcpack_left_lane(lane);
 		break;
 	case BCPACK_KIND_UP:
-		from = dstor_bcpack_up_lane(geometry, step, lane);
+		from = lane;
 		break;
 	case BCPACK_KIND_FAR:
 	case BCPACK_KIND_FAR_AGAIN:
@@ -213,7 +218,7 @@ static struct bcpack_bits finish_block(struct decoder *decoder, unsigned step, u
 		from = (lane - block->far_lanes) % BCPACK_LANES;
 		break;
 	case BCPACK_KIND_LITERAL:
-		return decoder->history[step][lane];
+		return read_literal(decoder, lane);
 	default:
 		return dstor_bcpack_join(decoder->wave.pass, decoder->current->is_signed, block);
 	}
@@ -232,10 +237,10 @@ static void decode_pass(struct decoder *decoder, size_t block_bytes, size_t offs
 
 	dstor_bcpack_wave_start(wave);
 	for (unsigned step = 0; step < geometry->steps && !decoder->corrupt; step++) {
-		struct bcpack_bits *bits = memset(decoder->history[step], 0, sizeof(decoder->history[step]));
+		struct bcpack_bits *bits = decoder->history[step];
 		struct bcpack_block blocks[BCPACK_LANES] = {0};
 
-		dstor_bcpack_wave_step(wave, blocks, bits);
+		dstor_bcpack_wave_step(wave, blocks);
 		for (unsigned lane = 0; lane < geometry->lanes; lane++) {
 			size_t row = dstor_bcpack_row(geometry, step, lane);
 			size_t start =

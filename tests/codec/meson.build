@@ -13,6 +13,6 @@ if host_machine.cpu_family() == 'aarch64'
   test('codec-neon', test_kernels, args: 'neon', timeout: test_timeout)
 else
   test('codec-avx2', test_kernels, args: 'avx2', timeout: test_timeout)
-  test('codec-avx512', test_kernels, args: 'avx512', timeout: test_timeout)
+  test('codec-avx512bw', test_kernels, args: 'avx512bw', timeout: test_timeout)
   test('codec-neon', find_program('run-aarch64'), args: meson.project_source_root(), timeout: test_timeout)
 endif

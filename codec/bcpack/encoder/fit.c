@@ -6,7 +6,7 @@ enum {
 	WIDTH = BCPACK_FIT_INPUTS_MAX + 1
 };
 
-static void solve(const float products[][WIDTH], unsigned count, int8_t *weights)
+static void solve(const float products[][WIDTH], unsigned count, float one, int8_t *weights)
 {
 	double rows[BCPACK_FIT_INPUTS_MAX][BCPACK_FIT_INPUTS_MAX + 1];
 
@@ -27,20 +27,22 @@ static void solve(const float products[][WIDTH], unsigned count, int8_t *weights
 
 	/* Each weight makes up for the rounding of those after it. */
 	for (unsigned i = count; i--;) {
-		double rest = 64 * rows[i][count];
+		double rest = (double)one * rows[i][count];
 
 		for (unsigned j = i + 1; j < count; j++)
 			rest -= rows[i][j] * weights[j];
-		weights[i] = (int8_t)lrint(fmin(fmax(rest / rows[i][i], -127), 127));
+		weights[i] = (int8_t)lrint(
+			fmin(fmax(rest / rows[i][i], -BCPACK_FEATURE_WEIGHT_MAX), BCPACK_FEATURE_WEIGHT_MAX));
 	}
 }
 
-void dstor_bcpack_fit(const struct bcpack_fit *fit, unsigned input_count, unsigned rounds, float tolerance,
-		      int8_t *weights)
+void dstor_bcpack_fit(const struct bcpack_fit *fit, unsigned input_count,
+		      const struct bcpack_fit_options *options, int8_t *weights)
 {
 	float factors[WIDTH] = {0}; /* of a sample, to give its residual */
+	float tolerance = options->tolerance, one = options->one;
 
-	for (unsigned round = 0; round < rounds; round++) {
+	for (unsigned round = 0; round < options->rounds; round++) {
 		float products[BCPACK_FIT_INPUTS_MAX][WIDTH] = {0};
 
 		for (unsigned n = 0; n < fit->count; n++) {
@@ -58,9 +60,9 @@ void dstor_bcpack_fit(const struct bcpack_fit *fit, unsigned input_count, unsign
 				for (unsigned j = 0; j < WIDTH; j++)
 					products[i][j] += importance * sample[i] * sample[j];
 		}
-		solve(products, input_count, weights);
+		solve(products, input_count, one, weights);
 		for (unsigned i = 0; i < input_count; i++)
-			factors[i] = (float)weights[i] / 64;
+			factors[i] = (float)weights[i] / one;
 		factors[input_count] = -1;
 	}
 }

@@ -26,8 +26,15 @@ static inline void bcpack_fit_add(struct bcpack_fit *fit, const int *inputs, uns
 }
 
 /*
- * Gives weights in 64ths, from -127 to 127. The first round is least squares. A residual costs about its
- * logarithm, so later rounds heed a sample less the further it lies beyond @tolerance.
+ * The first round is least squares. A residual costs about its logarithm, so later rounds heed a sample less
+ * the further it lies beyond the tolerance.
  */
-void dstor_bcpack_fit(const struct bcpack_fit *fit, unsigned input_count, unsigned rounds, float tolerance,
-		      int8_t *weights);
+struct bcpack_fit_options {
+	unsigned rounds;
+	float tolerance;
+	float one; /* the weight that stands for 1 */
+};
+
+/* No weight passes BCPACK_FEATURE_WEIGHT_MAX. */
+void dstor_bcpack_fit(const struct bcpack_fit *fit, unsigned input_count,
+		      const struct bcpack_fit_options *options, int8_t *weights);

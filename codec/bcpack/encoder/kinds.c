@@ -11,7 +11,6 @@ enum {
 
 /* What the model will remember of a lane's last block. */
 struct memory {
-	const struct bcpack_block *fields; /* the block that its summary comes from */
 	uint8_t far_lanes, far_steps;
 	bool is_far;
 };
@@ -65,26 +64,16 @@ static int find_far(const struct search *search, unsigned lane, struct bcpack_bl
 	return best;
 }
 
-static bool same_endpoints(const struct bcpack_pass *pass, const struct bcpack_block *a,
-			   const struct bcpack_block *b)
-{
-	return b && pass->channels && a->mode == b->mode && a->shape == b->shape &&
-	       pass->modes[a->mode].subsets == 1 &&
-	       !memcmp(a->lines[0].low, b->lines[0].low, sizeof(a->lines[0].low)) &&
-	       !memcmp(a->lines[0].high, b->lines[0].high, sizeof(a->lines[0].high));
-}
-
 static struct memory choose(const struct search *search, unsigned lane, bool is_signed,
 			    const struct memory *before)
 {
-	unsigned left_lane = dstor_bcpack_left_lane(search->geometry, lane);
-	unsigned up_lane = dstor_bcpack_up_lane(search->geometry, search->step, lane);
-	const struct memory *left = &before[left_lane], *up = &before[up_lane];
+	unsigned left_lane = bcpack_left_lane(lane);
+	const struct memory *left = &before[left_lane], *up = &before[lane];
 	struct memory memory = left->is_far ? *left : *up;
 	struct bcpack_block *block = &search->plane->blocks[search->step][lane];
 
 	*block = (struct bcpack_block){0};
-	if (repeats(search, lane, 1, up_lane))
+	if (repeats(search, lane, 1, lane))
 		block->kind = BCPACK_KIND_UP;
 	else if (repeats(search, lane, 1, left_lane))
 		block->kind = BCPACK_KIND_LEFT;
@@ -95,20 +84,45 @@ static struct memory choose(const struct search *search, unsigned lane, bool is_
 	else
 		*block = dstor_bcpack_split(search->pass, is_signed, search->plane->bits[search->step][lane]);
 
-	if (block->kind == BCPACK_KIND_NEW && same_endpoints(search->pass, block, up->fields))
-		block->kind = BCPACK_KIND_UP_ENDPOINTS;
-	else if (block->kind == BCPACK_KIND_NEW && same_endpoints(search->pass, block, left->fields))
-		block->kind = BCPACK_KIND_LEFT_ENDPOINTS;
-
 	if (block->kind == BCPACK_KIND_FAR) {
 		memory.far_lanes = block->far_lanes;
 		memory.far_steps = block->far_steps;
 	}
 	memory.is_far = block->kind == BCPACK_KIND_FAR || block->kind == BCPACK_KIND_FAR_AGAIN;
-	memory.fields = block->kind < BCPACK_KIND_LEFT	  ? block
-			: block->kind == BCPACK_KIND_LEFT ? left->fields
-							  : up->fields;
 	return memory;
+}
+
+static bool has_two_sets(const struct dstor_bc_mode *mode)
+{
+	return mode->index_bits[1];
+}
+
+static bool has_three_subsets(const struct dstor_bc_mode *mode)
+{
+	return mode->subsets == 3;
+}
+
+static bool has_subsets(const struct dstor_bc_mode *mode)
+{
+	return mode->subsets > 1;
+}
+
+/*
+ * A further subset or set of indices takes all lanes of a step a fifth longer to decode, however few have it.
+ * Up to @most such blocks save too few bytes for that, and become literals.
+ */
+static void drop_rare(const struct search *search, bool (*is_costly)(const struct dstor_bc_mode *),
+		      unsigned most)
+{
+	struct bcpack_block *blocks = search->plane->blocks[search->step], *found[BCPACK_LANES];
+	unsigned count = 0;
+
+	for (unsigned lane = 0; lane < search->geometry->lanes; lane++)
+		if (blocks[lane].kind == BCPACK_KIND_NEW &&
+		    is_costly(&search->pass->modes[blocks[lane].mode]))
+			found[count++] = &blocks[lane];
+	for (unsigned i = 0; count * BCPACK_LANES <= most * search->geometry->lanes && i < count; i++)
+		*found[i] = (struct bcpack_block){.kind = BCPACK_KIND_LITERAL};
 }
 
 void dstor_bcpack_choose_kinds(struct bcpack_matcher *matcher, const struct bcpack_pass *pass, bool is_signed,
@@ -122,6 +136,10 @@ void dstor_bcpack_choose_kinds(struct bcpack_matcher *matcher, const struct bcpa
 		for (unsigned lane = 0; lane < geometry->lanes; lane++)
 			memories[search.step & 1][lane] =
 				choose(&search, lane, is_signed, memories[~search.step & 1]);
+
+		drop_rare(&search, has_two_sets, 3);
+		drop_rare(&search, has_three_subsets, 8);
+		drop_rare(&search, has_subsets, 4);
 
 		for (unsigned lane = 0; lane < geometry->lanes; lane++) {
 			uint16_t *newest = chain_of(matcher, plane->bits[search.step][lane]);

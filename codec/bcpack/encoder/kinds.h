@@ -1,4 +1,4 @@
-/* Finds the blocks that repeat an earlier one, whole or in their endpoints. */
+/* Finds the blocks that repeat an earlier one. */
 #pragma once
 
 #include "codec/bcpack/model/wave.h"

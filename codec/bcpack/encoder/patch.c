@@ -7,10 +7,6 @@
 
 enum {
 	FIT_STRIDE = 8, /* the weights are fitted to one step in this many, and not to the first */
-	ENDPOINT_FIT_ROUNDS = 4,
-	ENDPOINT_TOLERANCE = 512,
-	TAP_FIT_ROUNDS = 2,
-	TAP_TOLERANCE = 32,
 };
 
 static struct dstor_bcpack_encoder *encoder_of(struct bcpack_wave *wave)
@@ -32,8 +28,7 @@ static void skip_raw_bits(struct bcpack_wave *wave, struct bcpack_question *ques
 
 static void observe(struct bcpack_wave *wave, enum bcpack_table table, const int *inputs, int target)
 {
-	bcpack_fit_add(&encoder_of(wave)->fits[table], inputs,
-		       table < BCPACK_TABLE_INDICES ? BCPACK_FEATURES : BCPACK_TAPS + 1, target);
+	bcpack_fit_add(&encoder_of(wave)->fits[table], inputs, dstor_bcpack_table_weights(table), target);
 }
 
 static void note(struct bcpack_wave *wave, unsigned first_context, struct bcpack_question *questions)
@@ -98,26 +93,54 @@ static bool looks_signed(const struct dstor_bcpack_encoder *encoder)
 	return gain > 0;
 }
 
-static void fit_weights(struct dstor_bcpack_encoder *encoder)
+/* A step's predictions rest on the step before, so only those two need to run. */
+static void gather_samples(struct dstor_bcpack_encoder *encoder)
 {
 	static const struct bcpack_coder passing = {skip_symbols, skip_raw_bits, NULL};
 	static const struct bcpack_coder observing = {skip_symbols, skip_raw_bits, observe};
 	struct bcpack_wave *wave = &encoder->wave;
+	unsigned stride = (unsigned)dstor_min(wave->geometry.steps, FIT_STRIDE);
 
 	for (unsigned table = 0; table < BCPACK_TABLES; table++)
 		encoder->fits[table].count = 0;
-	memset(&encoder->weights, 0, sizeof(encoder->weights));
 	dstor_bcpack_wave_start(wave);
-	for (unsigned step = 0; step < wave->geometry.steps; step++) {
-		wave->coder = step % FIT_STRIDE == FIT_STRIDE - 1 ? &observing : &passing;
-		dstor_bcpack_wave_step(wave, encoder->plane.blocks[step], encoder->plane.bits[step]);
+	for (unsigned step = stride - 1; step && step < wave->geometry.steps; step += stride) {
+		wave->coder = &passing;
+		dstor_bcpack_wave_step(wave, encoder->plane.blocks[step - 1]);
+		wave->coder = &observing;
+		dstor_bcpack_wave_step(wave, encoder->plane.blocks[step]);
 	}
-	for (unsigned value = 0; value < BCPACK_VALUES; value++)
-		dstor_bcpack_fit(&encoder->fits[BCPACK_TABLE_ENDPOINTS + value], BCPACK_FEATURES,
-				 ENDPOINT_FIT_ROUNDS, ENDPOINT_TOLERANCE, encoder->weights.features[value]);
-	for (unsigned set = 0; set < 2; set++)
-		dstor_bcpack_fit(&encoder->fits[BCPACK_TABLE_INDICES + set], BCPACK_TAPS + 1, TAP_FIT_ROUNDS,
-				 TAP_TOLERANCE, encoder->weights.taps[set]);
+}
+
+static void fit_weights(struct dstor_bcpack_encoder *encoder)
+{
+	/* The target of the taps is in halves, so that it can name the middle of a level. */
+	const struct bcpack_fit_options taps = {
+		.rounds = 2, .tolerance = 8, .one = 1 << BCPACK_TAP_WEIGHT_BITS >> 1};
+	struct bcpack_fit_options features = {.rounds = 4,
+					      .tolerance = encoder->wave.pass->scale_bits > 8 ? 512 : 4};
+
+	memset(&encoder->weights, 0, sizeof(encoder->weights));
+	gather_samples(encoder);
+	for (unsigned table = BCPACK_TABLE_ENDPOINTS; table < BCPACK_TABLES; table++) {
+		features.one = (float)(1 << bcpack_weight_bits((table - BCPACK_TABLE_ENDPOINTS) % 2));
+		dstor_bcpack_fit(&encoder->fits[table], dstor_bcpack_table_weights(table),
+				 table < BCPACK_TABLE_INDICES ? &features : &taps,
+				 bcpack_weights_of(&encoder->weights, table));
+	}
+}
+
+static void note_literals(struct dstor_bcpack_encoder *encoder, unsigned step)
+{
+	FOR_EACH_LANE(&encoder->wave, lane) {
+		const uint64_t *words = encoder->plane.bits[step][lane].words;
+		bool is_literal = encoder->plane.blocks[step][lane].kind == BCPACK_KIND_LITERAL;
+
+		for (unsigned byte = 0; is_literal && byte < encoder->wave.pass->bytes; byte++)
+			encoder->notes[encoder->note_count++] = (struct bcpack_note){
+				BCPACK_LITERAL_CONTEXT, (uint8_t)(words[byte / 8] >> byte % 8 * 8),
+				(uint8_t)lane};
+	}
 }
 
 static void note_pass(struct dstor_bcpack_encoder *encoder, struct bcpack_output *output)
@@ -128,8 +151,10 @@ static void note_pass(struct dstor_bcpack_encoder *encoder, struct bcpack_output
 
 	wave->coder = &noting;
 	dstor_bcpack_wave_start(wave);
-	for (unsigned step = 0; step < wave->geometry.steps; step++)
-		dstor_bcpack_wave_step(wave, encoder->plane.blocks[step], encoder->plane.bits[step]);
+	for (unsigned step = 0; step < wave->geometry.steps; step++) {
+		dstor_bcpack_wave_step(wave, encoder->plane.blocks[step]);
+		note_literals(encoder, step);
+	}
 
 	memset(encoder->histograms, 0, sizeof(encoder->histograms));
 	for (const struct bcpack_note *note = &encoder->notes[first_note];
@@ -140,6 +165,30 @@ static void note_pass(struct dstor_bcpack_encoder *encoder, struct bcpack_output
 	dstor_bcpack_write_tables(&(struct bcpack_table_job){
 		wave->pass, &encoder->weights, &encoder->prices, &encoder->sampler, encoder->histograms,
 		&encoder->distributions[encoder->first_context], output});
+}
+
+/* Undoes what the decoder does for @note. True if the decoder reads a byte there, which is then *@byte. */
+static bool push(const struct dstor_bcpack_encoder *encoder, struct bcpack_note note, unsigned *state,
+		 uint8_t *byte)
+{
+	if (note.context == BCPACK_LITERAL_CONTEXT) {
+		*byte = note.symbol;
+		return true;
+	}
+
+	bool is_raw = note.context >= BCPACK_RAW_CONTEXT;
+	const struct bcpack_distribution *distribution = &encoder->distributions[is_raw ? 0 : note.context];
+	unsigned slots = is_raw ? 256U >> (note.context - BCPACK_RAW_CONTEXT)
+				: bcpack_slots(distribution, note.symbol);
+	bool spills = *state >= 256 * slots;
+	unsigned rest = *state >> 8 * spills;
+
+	*byte = (uint8_t)*state;
+	if (is_raw)
+		*state = rest << (note.context - BCPACK_RAW_CONTEXT) | note.symbol;
+	else
+		*state = rest / slots * 256 + rest % slots + bcpack_first_slot(distribution, note.symbol);
+	return spills;
 }
 
 static bool write_streams(struct dstor_bcpack_encoder *encoder, struct bcpack_output *output)
@@ -153,24 +202,12 @@ static bool write_streams(struct dstor_bcpack_encoder *encoder, struct bcpack_ou
 
 	for (size_t i = encoder->note_count; i--;) {
 		struct bcpack_note note = encoder->notes[i];
-		unsigned group = note.lane / BCPACK_GROUP_LANES, state = states[note.lane], first, slots;
+		unsigned group = note.lane / BCPACK_GROUP_LANES;
 
-		if (note.context >= BCPACK_RAW_CONTEXT) {
-			slots = 256U >> (note.context - BCPACK_RAW_CONTEXT);
-			first = note.symbol * slots;
-		} else {
-			slots = bcpack_slots(&encoder->distributions[note.context], note.symbol);
-			first = bcpack_first_slot(&encoder->distributions[note.context], note.symbol);
-		}
 		if (!starts[group])
 			return false;
-
-		bool spills = state >= 256 * slots;
-
-		encoder->streams[group][starts[group] - 1] = (uint8_t)state;
-		starts[group] -= spills;
-		state >>= 8 * spills;
-		states[note.lane] = state / slots * 256 + state % slots + first;
+		starts[group] -=
+			push(encoder, note, &states[note.lane], &encoder->streams[group][starts[group] - 1]);
 	}
 
 	for (unsigned lane = 0; lane < encoder->wave.geometry.lanes; lane++)

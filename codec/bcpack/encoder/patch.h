@@ -9,6 +9,7 @@ enum {
 	/* A kind, a mode and a shape; 22 endpoint values at most, each in three symbols; parities; ranks. */
 	BCPACK_BLOCK_SYMBOLS_MAX = 4 + 22 * 3 + DSTOR_BC_SUBSETS_MAX + 2 * DSTOR_BC_PIXELS,
 	BCPACK_RAW_CONTEXT = 2 * BCPACK_PASS_CONTEXTS, /* plus the number of bits */
+	BCPACK_LITERAL_CONTEXT = BCPACK_RAW_CONTEXT + 9,
 };
 
 struct bcpack_note {

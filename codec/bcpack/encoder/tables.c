@@ -7,7 +7,7 @@ enum {
 	DISTRIBUTION_BITS = 14,
 	DEPTHS = 6, /* a class of depth d has 2^(d - 1) contexts, or none */
 	CONTEXTS_A_LOOKUP = 16,
-	PIXELS_A_LOOKUP_BIT = 100, /* a further lookup must save a bit in this many pixels */
+	PIXEL_SYMBOLS_A_LOOKUP_BIT = 200, /* a lookup takes time for each pixel and each possible symbol */
 };
 
 static struct bcpack_histogram merge(const struct bcpack_histogram *histograms, unsigned count)
@@ -109,7 +109,8 @@ static float class_bits(const struct bcpack_histogram *levels, unsigned depth)
 static uint64_t choose_depths(const struct bcpack_histogram *histograms)
 {
 	struct bcpack_histogram all = merge(histograms, BCPACK_INDEX_CONTEXTS);
-	float lookup_bits = (float)count_from(&all, 0) / PIXELS_A_LOOKUP_BIT;
+	unsigned symbols = count_from(&all, 8) ? 16 : count_from(&all, 4) ? 8 : 4;
+	float lookup_bits = (float)(count_from(&all, 0) * symbols) / PIXEL_SYMBOLS_A_LOOKUP_BIT;
 	struct plan {
 		float bits;
 		uint64_t depths;
@@ -137,7 +138,8 @@ static uint64_t choose_depths(const struct bcpack_histogram *histograms)
 
 	unsigned best = CONTEXTS_A_LOOKUP;
 
-	for (unsigned limit = 2 * CONTEXTS_A_LOOKUP; limit <= BCPACK_INDEX_CONTEXTS_MAX; limit *= 2)
+	for (unsigned limit = 2 * CONTEXTS_A_LOOKUP; limit <= BCPACK_INDEX_CONTEXTS_MAX;
+	     limit += CONTEXTS_A_LOOKUP)
 		if (plans[limit].bits + lookup_bits * (float)(limit - best) / CONTEXTS_A_LOOKUP <
 		    plans[best].bits)
 			best = limit;
@@ -167,10 +169,10 @@ static bool is_needed(const struct bcpack_table_job *job, enum bcpack_table tabl
 	struct bcpack_histogram all =
 		merge(&job->histograms[first],
 		      table < BCPACK_TABLE_INDICES ? BCPACK_CONTEXTS : BCPACK_INDEX_CONTEXTS);
-	bool has_weights = table >= BCPACK_TABLE_ENDPOINTS && table < BCPACK_TABLE_INDICES &&
-			   memcmp(job->weights->features[table - BCPACK_TABLE_ENDPOINTS],
-				  (int8_t[BCPACK_FEATURES]){0}, BCPACK_FEATURES) != 0;
+	bool has_weights = false;
 
+	for (unsigned i = 0; table < BCPACK_TABLE_INDICES && i < dstor_bcpack_table_weights(table); i++)
+		has_weights |= bcpack_weights_of(job->weights, table)[i] != 0;
 	return count_from(&all, has_weights ? 0 : 1);
 }
 
@@ -186,15 +188,12 @@ void dstor_bcpack_write_tables(const struct bcpack_table_job *job)
 	for (unsigned table = 0; table < BCPACK_TABLES; table++) {
 		if (!(present >> table & 1))
 			continue;
-		if (table >= BCPACK_TABLE_INDICES) {
-			bcpack_put_bytes(job->output, job->weights->taps[table - BCPACK_TABLE_INDICES],
-					 BCPACK_TAPS + 1);
+		if (dstor_bcpack_table_weights(table))
+			bcpack_put_bytes(job->output, bcpack_weights_of(job->weights, table),
+					 dstor_bcpack_table_weights(table));
+		if (table >= BCPACK_TABLE_INDICES)
 			write_index_table(job, table);
-			continue;
-		}
-		if (bcpack_has_features(table))
-			bcpack_put_bytes(job->output, job->weights->features[table - BCPACK_TABLE_ENDPOINTS],
-					 BCPACK_FEATURES);
-		write_plain_table(job, table);
+		else
+			write_plain_table(job, table);
 	}
 }

@@ -24,7 +24,7 @@ struct bcpack_sampler {
 
 struct bcpack_table_job {
 	const struct bcpack_pass *pass;
-	const struct bcpack_weights *weights;
+	struct bcpack_weights *weights;
 	const struct bcpack_prices *prices;
 	const struct bcpack_sampler *sampler;
 	const struct bcpack_histogram *histograms; /* both by context */

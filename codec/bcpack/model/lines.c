@@ -2,44 +2,31 @@
 #include "codec/bcpack/model/parts.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-struct point {
-	uint16_t centre;
-	int16_t range;
-};
-
-/* One lane's progress through its endpoints. */
+/* One lane's progress through a subset. */
 struct progress {
-	struct point reference[DSTOR_BC_CHANNELS]; /* what the subset should resemble */
-	struct point found[DSTOR_BC_CHANNELS];
-	uint16_t left_edge, up_edge;
-	uint8_t surprise[DSTOR_BC_CHANNELS][2];
-	uint8_t green_range; /* in steps */
-	uint8_t recent;	     /* the last surprise */
+	struct bcpack_point reference[DSTOR_BC_CHANNELS]; /* what it should resemble */
+	struct bcpack_point found[DSTOR_BC_CHANNELS];
+	int range;	       /* of the channel at hand */
+	uint8_t green, recent; /* the surprises of green's range and of the last value */
 };
 
-static uint16_t edge_mean(const uint16_t *edge)
+/* One of a block's endpoint values. */
+struct value {
+	unsigned subset, channel;
+	enum bcpack_part part;
+	unsigned scale_bits;
+};
+
+static int edge_mean(const uint16_t *edge)
 {
-	return (uint16_t)mean(mean(edge[0], edge[1]), mean(edge[2], edge[3]));
+	return mean(mean(edge[0], edge[1]), mean(edge[2], edge[3]));
 }
 
-static void start(struct progress *progress, const struct bcpack_lane *lane)
+static struct bcpack_point mean_point(struct bcpack_point a, struct bcpack_point b)
 {
-	const struct bcpack_summary *left =
-		lane->block->kind == BCPACK_KIND_UP_ENDPOINTS ? lane->up : lane->left;
-	const struct bcpack_summary *up =
-		lane->block->kind == BCPACK_KIND_LEFT_ENDPOINTS ? lane->left : lane->up;
-
-	*progress = (struct progress){.left_edge = edge_mean(lane->left->right),
-				      .up_edge = edge_mean(lane->up->bottom)};
-	for (unsigned channel = 0; channel < DSTOR_BC_CHANNELS; channel++) {
-		progress->reference[channel].centre =
-			(uint16_t)mean(left->centre[channel], up->centre[channel]);
-		progress->reference[channel].range = (int16_t)mean(left->range[channel], up->range[channel]);
-		for (unsigned part = 0; part < 2; part++)
-			progress->surprise[channel][part] = (uint8_t)mean(lane->left->surprise[channel][part],
-									  lane->up->surprise[channel][part]);
-	}
+	return (struct bcpack_point){mean(a.centre, b.centre), mean(a.reach, b.reach)};
 }
 
 static bool has_channel(const struct bcpack_lane *lane, unsigned subset, unsigned channel)
@@ -47,180 +34,190 @@ static bool has_channel(const struct bcpack_lane *lane, unsigned subset, unsigne
 	return lane->has_fields && subset < lane->form.mode->subsets && lane->form.bits[channel];
 }
 
-/* Roughly @magnitude / @step, as a byte. */
-static int in_steps(int magnitude, int step)
+static bool is_green_range(struct value value)
 {
-	return smaller(magnitude / larger(step, 2), 255);
+	return value.part == BCPACK_RANGE && value.channel == DSTOR_BC_GREEN;
 }
 
-/* Gives the base of a prediction, to which the weighted @features are added. */
-static int gather_features(const struct progress *progress, const struct bcpack_lane *lane, unsigned channel,
-			   enum bcpack_part part, int *features)
+/* Gives the base of a prediction, to which the weighted @features are added. They start as zeros. */
+static int gather_features(const struct progress *progress, const struct bcpack_lane *lane,
+			   struct value value, int *features)
 {
-	const struct point *found = progress->found, *reference = progress->reference;
-	unsigned last = channel - 1;
+	const struct bcpack_point *found = progress->found, *reference = progress->reference;
+	unsigned channel = value.channel, last = channel - 1;
 
-	if (part == BCPACK_RANGE) {
-		features[0] = found[0].range;
-		features[1] = reference[0].range;
-		features[2] = reference[channel].range;
-		features[3] = last ? (int16_t)(found[last].range - reference[last].range) : 0;
+	if (value.part == BCPACK_RANGE) {
+		features[0] = found[0].reach;
+		features[1] = reference[0].reach;
+		features[2] = reference[channel].reach;
+		features[3] = wrap(found[last].reach - reference[last].reach, value.scale_bits);
 		return 0;
 	}
 	if (channel == DSTOR_BC_GREEN) {
-		int edges = mean(progress->left_edge, progress->up_edge);
+		int left = edge_mean(lane->left->right), up = edge_mean(lane->up->bottom);
 
-		features[0] = (int16_t)(progress->left_edge - progress->up_edge);
-		features[1] = (int16_t)(reference[0].centre - edges);
-		features[2] = found[0].range;
-		features[3] = reference[0].range;
-		return edges;
+		features[0] = wrap(left - up, value.scale_bits);
+		features[1] = wrap(reference[0].centre - mean(left, up), value.scale_bits);
+		features[2] = found[0].reach;
+		features[3] = reference[0].reach;
+		return mean(left, up);
 	}
-	features[0] = (int16_t)(found[0].centre - reference[0].centre);
-	features[1] = last ? (int16_t)(found[last].centre - reference[last].centre) : 0;
-	features[2] = (int16_t)(lane->left->centre[channel] - lane->up->centre[channel]);
-	features[3] = (int16_t)(lane->left->centre[0] - lane->up->centre[0]);
+	features[0] = wrap(found[0].centre - reference[0].centre, value.scale_bits);
+	features[1] = wrap(found[last].centre - reference[last].centre, value.scale_bits);
 	return reference[channel].centre;
 }
 
 static int predict(struct bcpack_wave *wave, const struct progress *progress, const struct bcpack_lane *lane,
-		   unsigned subset, unsigned channel, enum bcpack_part part, int truth)
+		   struct value value, int truth)
 {
-	unsigned value = bcpack_value(subset, channel, part);
-	int features[BCPACK_FEATURES];
-
-	if (lane->block->kind != BCPACK_KIND_NEW)
-		return part == BCPACK_RANGE ? progress->reference[channel].range
-					    : progress->reference[channel].centre;
-	if (part == BCPACK_RANGE && channel == DSTOR_BC_GREEN)
-		return 0;
-
-	int prediction = gather_features(progress, lane, channel, part, features);
+	unsigned number = bcpack_value(value.subset, value.channel, value.part);
+	unsigned shift = bcpack_weight_bits(value.part);
+	int features[BCPACK_FEATURES] = {0}, total = 1 << shift >> 1;
+	int base = gather_features(progress, lane, value, features);
 
 	if (wave->coder->observe)
-		wave->coder->observe(wave, BCPACK_TABLE_ENDPOINTS + value, features,
-				     (int16_t)(truth - prediction));
+		wave->coder->observe(wave, BCPACK_TABLE_ENDPOINTS + number, features,
+				     value.part == BCPACK_RANGE ? truth
+								: wrap(truth - base, value.scale_bits));
 	for (unsigned i = 0; i < BCPACK_FEATURES; i++)
-		prediction += 2 * ((features[i] * wave->weights->features[value][i] + 64) >> 7);
-	return prediction;
+		total += features[i] * wave->weights->features[number][i];
+	return base + (total >> shift);
+}
+
+/* How surprising this value was in the neighbours, or in the subset before. */
+static int usual_surprise(const struct bcpack_lane *lane, struct value value)
+{
+	if (value.subset)
+		return lane->summary->surprise[value.channel][value.part];
+	return mean(lane->left->surprise[value.channel][value.part],
+		    lane->up->surprise[value.channel][value.part]);
 }
 
 static uint8_t choose_context(const struct bcpack_wave *wave, const struct progress *progress,
-			      const struct bcpack_lane *lane, unsigned channel, enum bcpack_part part,
-			      int step)
+			      const struct bcpack_lane *lane, struct value value)
 {
-	int expected =
-		channel == DSTOR_BC_GREEN && part == BCPACK_RANGE
-			? in_steps(abs(progress->reference[0].range), step)
-			: progress->surprise[channel][part] + mean(progress->recent, progress->green_range);
-	int context = grade(dstor_bcpack_grades, expected);
+	int expected = usual_surprise(lane, value);
 
+	if (!is_green_range(value))
+		expected = mean(expected, mean(progress->recent, progress->green));
 	if (wave->pass->mode_count > 1)
-		context = 4 * lane->form.mode->family + smaller((context + 1) / 3, 3);
-	return (uint8_t)context;
+		return (uint8_t)(4 * lane->form.mode->family + dstor_bcpack_coarse_surprises[expected / 16]);
+	return (uint8_t)(expected / 16);
 }
 
-/*
- * Codes a multiple of the channel's step near each lane's @targets, which also receive the result: a range,
- * or a low endpoint.
- */
-static void code_part(struct bcpack_wave *wave, struct progress *progress, unsigned subset, unsigned channel,
-		      enum bcpack_part part)
+static void take_surprise(struct progress *progress, struct bcpack_lane *lane, struct value value,
+			  unsigned bucket)
+{
+	progress->recent = dstor_bcpack_surprises[bucket];
+	if (is_green_range(value))
+		progress->green = progress->recent;
+	lane->summary->surprise[value.channel][value.part] =
+		is_green_range(value) ? progress->recent
+				      : (uint8_t)mean(usual_surprise(lane, value), progress->recent);
+}
+
+static void take_range(struct progress *progress, struct value value, int range)
+{
+	struct bcpack_point *found = progress->found;
+
+	/* Of the numbers with this remainder, the one nearest to half of green's range is halved. */
+	progress->range = range & ((1 << value.scale_bits) - 1);
+	found[value.channel].reach =
+		is_green_range(value) ? progress->range / 2
+				      : mean(wrap(range - found[0].reach, value.scale_bits), found[0].reach);
+}
+
+static void take_low(struct progress *progress, struct bcpack_lane *lane, struct value value, int low)
+{
+	struct bcpack_line *line = &lane->block->lines[value.subset];
+	struct bcpack_point *found = &progress->found[value.channel],
+			    *summary = &lane->summary->points[value.channel];
+	int mask = (1 << value.scale_bits) - 1,
+	    step = 1 << (value.scale_bits - lane->form.bits[value.channel]);
+
+	line->low[value.channel] = (uint16_t)(low & mask);
+	line->high[value.channel] = (uint16_t)((low + progress->range) & mask);
+	found->centre = (low + found->reach + step / 2) & mask;
+	*summary = value.subset ? mean_point(*summary, *found) : *found;
+}
+
+/* Codes a multiple of the channel's step near a prediction: a range, or a low endpoint. */
+static void code_value(struct bcpack_wave *wave, struct progress *progress, struct value value)
 {
 	struct bcpack_question questions[BCPACK_LANES];
 	int nearest[BCPACK_LANES], strides[BCPACK_LANES];
-	uint8_t bits[BCPACK_LANES];
-	bool is_magnitude = part == BCPACK_RANGE && channel == DSTOR_BC_GREEN;
+	uint8_t bits[BCPACK_LANES], buckets[BCPACK_LANES];
+	unsigned channel = value.channel;
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_lane *lane = &wave->lanes[i];
 
 		questions[i] = (struct bcpack_question){0};
 		bits[i] = lane->form.bits[channel];
-		if (!has_channel(lane, subset, channel))
+		if (!has_channel(lane, value.subset, channel))
 			continue;
 
-		const struct bcpack_line *line = &lane->block->lines[subset];
-		int step = channel_step(wave, lane, channel);
-		int truth =
-			part == BCPACK_RANGE ? line->high[channel] - line->low[channel] : line->low[channel];
-		int offset = part == BCPACK_RANGE ? 0 : (progress[i].found[channel].range >> 1) + step / 2;
-		int guess = predict(wave, &progress[i], lane, subset, channel, part, truth + offset) -
-			    offset + step / 2;
+		const struct bcpack_line *line = &lane->block->lines[value.subset];
+		int shift = (int)value.scale_bits - bits[i], step = 1 << shift, guess = 0;
+		int truth = value.part == BCPACK_RANGE ? line->high[channel] - line->low[channel]
+						       : line->low[channel];
+		int offset = value.part == BCPACK_RANGE ? 0 : progress[i].found[channel].reach + step / 2;
+
+		if (!is_green_range(value))
+			guess = predict(wave, &progress[i], lane, value, truth + offset) - offset + step / 2;
 
 		/* The first value after the nearest is the second nearest. */
 		nearest[i] = guess & -step;
-		strides[i] = is_magnitude || !(guess & step / 2) ? step : -step;
+		strides[i] = guess & step / 2 ? -step : step;
 
-		int difference = (truth - nearest[i]) / strides[i];
+		int steps = (strides[i] < 0 ? nearest[i] - truth : truth - nearest[i]) >> shift;
 
-		questions[i] = (struct bcpack_question){
-			lane->block->kind == BCPACK_KIND_NEW,
-			choose_context(wave, &progress[i], lane, channel, part, step),
-			(uint16_t)(is_magnitude ? difference & ((1 << bits[i]) - 1)
-						: fold(difference, bits[i]))};
+		questions[i] = (struct bcpack_question){true, choose_context(wave, &progress[i], lane, value),
+							is_green_range(value)
+								? (uint16_t)(steps & ((1 << bits[i]) - 1))
+								: fold(steps, bits[i])};
 	}
-	dstor_bcpack_code_values(wave, BCPACK_TABLE_ENDPOINTS + bcpack_value(subset, channel, part),
-				 questions, bits);
+	dstor_bcpack_code_values(wave,
+				 BCPACK_TABLE_ENDPOINTS + bcpack_value(value.subset, channel, value.part),
+				 questions, bits, buckets);
 
 	FOR_EACH_LANE(wave, i) {
-		const struct bcpack_lane *lane = &wave->lanes[i];
-
-		if (!has_channel(lane, subset, channel))
+		if (!questions[i].asked)
 			continue;
 
-		struct bcpack_line *line = &lane->block->lines[subset];
-		struct point *found = &progress[i].found[channel];
-		unsigned answer = questions[i].answer;
-		int value = nearest[i] + strides[i] * (is_magnitude ? (int)answer : unfold(answer));
-		int mask = (1 << wave->pass->scale_bits) - 1;
+		int steps = is_green_range(value) ? questions[i].answer : unfold(questions[i].answer);
 
-		progress[i].recent = (uint8_t)smaller((int)answer, 255);
-		if (is_magnitude)
-			progress[i].green_range = progress[i].recent;
+		take_surprise(&progress[i], &wave->lanes[i], value, buckets[i]);
+		if (value.part == BCPACK_RANGE)
+			take_range(&progress[i], value, nearest[i] + strides[i] * steps);
 		else
-			progress[i].surprise[channel][part] =
-				(uint8_t)mean(progress[i].surprise[channel][part], progress[i].recent);
-		if (part == BCPACK_RANGE) {
-			found->range = (int16_t)value;
-			continue;
-		}
-		line->low[channel] = (uint16_t)(value & mask);
-		line->high[channel] = (uint16_t)((value + found->range) & mask);
-		found->range = (int16_t)(line->high[channel] - line->low[channel]);
-		found->centre = (uint16_t)(line->low[channel] + (found->range >> 1) +
-					   channel_step(wave, lane, channel) / 2);
+			take_low(&progress[i], &wave->lanes[i], value, nearest[i] + strides[i] * steps);
 	}
 }
 
-static void code_parities(struct bcpack_wave *wave, const struct progress *progress, unsigned subset)
+static void code_parities(struct bcpack_wave *wave, unsigned subset)
 {
 	struct bcpack_question questions[BCPACK_LANES];
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_lane *lane = &wave->lanes[i];
+		const struct bcpack_line *line = &lane->block->lines[subset];
 		const struct dstor_bc_mode *mode = lane->form.mode;
 		int family = mode->parity == DSTOR_BC_PARITY_ORDER ? lane->left->parity + lane->up->parity
 								   : mode->parity_family;
 		int extent = 0;
 
-		for (unsigned channel = 0; channel < 3; channel++)
-			extent = larger(extent, abs(progress[i].found[channel].range));
-		extent = smaller(in_steps(extent, channel_step(wave, lane, DSTOR_BC_GREEN)), 3);
+		for (unsigned channel = 0; channel < DSTOR_BC_ALPHA; channel++)
+			extent = larger(extent, abs(line->high[channel] - line->low[channel]));
 		questions[i] = (struct bcpack_question){
 			has_channel(lane, subset, DSTOR_BC_GREEN) && mode->parity,
-			(uint8_t)(4 * family + extent), lane->block->lines[subset].parity};
+			(uint8_t)(4 * family + wave->pass->parity_grades[smaller(extent, 15)]), line->parity};
 	}
 	wave->coder->symbols(wave, BCPACK_TABLE_PARITY, questions);
 
 	FOR_EACH_LANE(wave, i) {
-		static const uint8_t parities[4][4] = {
-			[DSTOR_BC_PARITY_ORDER] = {0, 1, 0, 1},
-			[DSTOR_BC_PARITY_SHARED] = {0, 3, 0, 3},
-			[DSTOR_BC_PARITY_EACH] = {0, 1, 2, 3},
-		};
 		struct bcpack_lane *lane = &wave->lanes[i];
-		uint8_t parity = parities[lane->form.mode->parity][questions[i].answer];
+		uint8_t parity = dstor_bcpack_parities[lane->form.mode->parity][questions[i].answer];
 
 		lane->block->lines[subset].parity = parity;
 		if (lane->has_fields && lane->form.mode->parity == DSTOR_BC_PARITY_ORDER)
@@ -228,46 +225,30 @@ static void code_parities(struct bcpack_wave *wave, const struct progress *progr
 	}
 }
 
-/* A subset enters the summary, and the reference for the next one. */
-static void finish_subset(struct progress *progress, struct bcpack_lane *lane, unsigned subset)
-{
-	for (unsigned channel = 0; channel < DSTOR_BC_CHANNELS; channel++) {
-		struct point found = lane->form.bits[channel] ? progress->found[channel]
-							      : (struct point){BCPACK_OPAQUE, 0};
-		struct point *reference = &progress->reference[channel];
-		struct bcpack_summary *summary = lane->summary;
-
-		summary->centre[channel] =
-			subset ? (uint16_t)mean(summary->centre[channel], found.centre) : found.centre;
-		summary->range[channel] =
-			subset ? (int16_t)mean(summary->range[channel], found.range) : found.range;
-		summary->surprise[channel][0] = progress->surprise[channel][0];
-		summary->surprise[channel][1] = progress->surprise[channel][1];
-		reference->centre = (uint16_t)mean(reference->centre, found.centre);
-		reference->range = (int16_t)mean(reference->range, found.range);
-	}
-}
-
 void dstor_bcpack_code_lines(struct bcpack_wave *wave)
 {
-	struct progress progress[BCPACK_LANES];
-	unsigned subsets = 0;
+	struct progress progress[BCPACK_LANES] = {0};
+	unsigned subsets = 0, scale_bits = wave->pass->scale_bits;
 
 	FOR_EACH_LANE(wave, i) {
-		start(&progress[i], &wave->lanes[i]);
-		if (has_channel(&wave->lanes[i], 0, DSTOR_BC_GREEN))
-			subsets = larger((int)subsets, wave->lanes[i].form.mode->subsets);
+		const struct bcpack_lane *lane = &wave->lanes[i];
+
+		for (unsigned channel = 0; channel < wave->pass->channels; channel++)
+			progress[i].reference[channel] =
+				mean_point(lane->left->points[channel], lane->up->points[channel]);
+		if (has_channel(lane, 0, DSTOR_BC_GREEN))
+			subsets = larger((int)subsets, lane->form.mode->subsets);
 	}
 
 	for (unsigned subset = 0; subset < subsets; subset++) {
 		for (unsigned channel = 0; channel < wave->pass->channels; channel++) {
-			code_part(wave, progress, subset, channel, BCPACK_RANGE);
-			code_part(wave, progress, subset, channel, BCPACK_CENTRE);
+			code_value(wave, progress, (struct value){subset, channel, BCPACK_RANGE, scale_bits});
+			code_value(wave, progress,
+				   (struct value){subset, channel, BCPACK_CENTRE, scale_bits});
 		}
 		if (wave->pass->modes[0].parity)
-			code_parities(wave, progress, subset);
+			code_parities(wave, subset);
 		FOR_EACH_LANE(wave, i)
-			if (has_channel(&wave->lanes[i], subset, DSTOR_BC_GREEN))
-				finish_subset(&progress[i], &wave->lanes[i], subset);
+			memcpy(progress[i].reference, progress[i].found, sizeof(progress[i].found));
 	}
 }

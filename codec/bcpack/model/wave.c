@@ -1,6 +1,8 @@
 /* The order of the blocks, and the symbols that come before a block's endpoints. */
 #include "codec/bcpack/model/parts.h"
 
+#include <string.h>
+
 struct bcpack_geometry dstor_bcpack_geometry(unsigned columns, unsigned rows)
 {
 	unsigned fronts = clamp((int)rows / BCPACK_FRONT_ROWS_MIN, 1, BCPACK_LANES / (int)columns);
@@ -8,35 +10,24 @@ struct bcpack_geometry dstor_bcpack_geometry(unsigned columns, unsigned rows)
 	return (struct bcpack_geometry){columns, rows, (rows + fronts - 1) / fronts, fronts * columns};
 }
 
-static unsigned row_in_front(const struct bcpack_geometry *geometry, unsigned step, unsigned lane)
-{
-	return (step + geometry->steps - lane % geometry->columns % geometry->steps) % geometry->steps;
-}
-
 unsigned dstor_bcpack_row(const struct bcpack_geometry *geometry, unsigned step, unsigned lane)
 {
-	return lane / geometry->columns * geometry->steps + row_in_front(geometry, step, lane);
-}
+	unsigned front = lane / geometry->columns, column = lane % geometry->columns, steps = geometry->steps;
 
-unsigned dstor_bcpack_left_lane(const struct bcpack_geometry *geometry, unsigned lane)
-{
-	return lane % geometry->columns ? lane - 1 : lane;
-}
-
-unsigned dstor_bcpack_up_lane(const struct bcpack_geometry *geometry, unsigned step, unsigned lane)
-{
-	return row_in_front(geometry, step, lane) ? lane : dstor_bcpack_left_lane(geometry, lane);
+	return front * steps + (step + steps - column % steps) % steps;
 }
 
 void dstor_bcpack_wave_start(struct bcpack_wave *wave)
 {
-	const uint16_t grey = BCPACK_GREY;
+	const uint16_t grey = (uint16_t)(1 << wave->pass->scale_bits >> 1);
+	struct bcpack_summary blank = {.points = {{grey, 0}, {grey, 0}, {grey, 0}, {BCPACK_OPAQUE, 0}},
+				       .right = {grey, grey, grey, grey},
+				       .bottom = {grey, grey, grey, grey}};
 
+	memset(blank.surprise, BCPACK_FIRST_SURPRISE, sizeof(blank.surprise));
 	wave->step = 0;
-	FOR_EACH_LANE(wave, i)
-		wave->summaries[1][i] = (struct bcpack_summary){.centre = {grey, grey, grey, BCPACK_OPAQUE},
-								.right = {grey, grey, grey, grey},
-								.bottom = {grey, grey, grey, grey}};
+	for (unsigned i = 0; i < BCPACK_LANES; i++)
+		wave->summaries[0][i] = wave->summaries[1][i] = blank;
 }
 
 static uint16_t bucket_of(unsigned value)
@@ -51,18 +42,18 @@ static uint16_t bucket_of(unsigned value)
 }
 
 void dstor_bcpack_code_values(struct bcpack_wave *wave, enum bcpack_table table,
-			      struct bcpack_question *questions, const uint8_t *bits)
+			      struct bcpack_question *questions, const uint8_t *bits, uint8_t *buckets)
 {
-	struct bcpack_question buckets[BCPACK_LANES], low[BCPACK_LANES], high[BCPACK_LANES];
+	struct bcpack_question symbols[BCPACK_LANES], low[BCPACK_LANES], high[BCPACK_LANES];
 
 	FOR_EACH_LANE(wave, i) {
-		buckets[i] = questions[i];
-		buckets[i].answer = bucket_of(questions[i].answer);
+		symbols[i] = questions[i];
+		symbols[i].answer = bucket_of(questions[i].answer);
 	}
-	wave->coder->symbols(wave, table, buckets);
+	wave->coder->symbols(wave, table, symbols);
 
 	FOR_EACH_LANE(wave, i) {
-		unsigned bucket = buckets[i].answer;
+		unsigned bucket = buckets[i] = (uint8_t)symbols[i].answer;
 		int count = bucket == BCPACK_ESCAPE ? bits[i] : dstor_bcpack_buckets.raw_bits[bucket];
 		unsigned rest = questions[i].answer - dstor_bcpack_buckets.base[bucket];
 
@@ -74,7 +65,7 @@ void dstor_bcpack_code_values(struct bcpack_wave *wave, enum bcpack_table table,
 	wave->coder->raw_bits(wave, high);
 
 	FOR_EACH_LANE(wave, i)
-		questions[i].answer = (uint16_t)(dstor_bcpack_buckets.base[buckets[i].answer] +
+		questions[i].answer = (uint16_t)(dstor_bcpack_buckets.base[symbols[i].answer] +
 						 low[i].answer + 256 * high[i].answer);
 }
 
@@ -92,13 +83,10 @@ static void code_kinds(struct bcpack_wave *wave)
 
 	FOR_EACH_LANE(wave, i) {
 		struct bcpack_lane *lane = &wave->lanes[i];
-		uint8_t kind = (uint8_t)questions[i].answer;
+		uint8_t kind = (uint8_t)smaller(questions[i].answer, BCPACK_KIND_LITERAL);
 
 		lane->block->kind = kind;
-		lane->has_fields = kind < BCPACK_KIND_LEFT;
-
-		/* This is final for a block without fields. */
-		*lane->summary = kind == BCPACK_KIND_LEFT ? *lane->left : *lane->up;
+		lane->has_fields = kind == BCPACK_KIND_NEW;
 		lane->summary->kind_family = dstor_bcpack_kind_families[kind];
 	}
 }
@@ -106,7 +94,7 @@ static void code_kinds(struct bcpack_wave *wave)
 static void code_far_distances(struct bcpack_wave *wave)
 {
 	struct bcpack_question lanes[BCPACK_LANES], steps[BCPACK_LANES];
-	uint8_t bits[BCPACK_LANES];
+	uint8_t bits[BCPACK_LANES], buckets[BCPACK_LANES];
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_block *block = wave->lanes[i].block;
@@ -115,14 +103,14 @@ static void code_far_distances(struct bcpack_wave *wave)
 		lanes[i] = (struct bcpack_question){block->kind == BCPACK_KIND_FAR, 0,
 						    fold(block->far_lanes, 7)};
 	}
-	dstor_bcpack_code_values(wave, BCPACK_TABLE_FAR_LANES, lanes, bits);
+	dstor_bcpack_code_values(wave, BCPACK_TABLE_FAR_LANES, lanes, bits, buckets);
 
 	/* As many steps as lanes back is the same row. */
 	FOR_EACH_LANE(wave, i)
 		steps[i] = (struct bcpack_question){
 			lanes[i].asked, (uint8_t)smaller(lanes[i].answer, 15),
 			fold(wave->lanes[i].block->far_steps - unfold(lanes[i].answer), 6)};
-	dstor_bcpack_code_values(wave, BCPACK_TABLE_FAR_STEPS, steps, bits);
+	dstor_bcpack_code_values(wave, BCPACK_TABLE_FAR_STEPS, steps, bits, buckets);
 
 	FOR_EACH_LANE(wave, i) {
 		struct bcpack_lane *lane = &wave->lanes[i];
@@ -135,25 +123,6 @@ static void code_far_distances(struct bcpack_wave *wave)
 			lanes[i].asked ? (across + unfold(steps[i].answer)) & 63 : from->far_steps;
 		lane->summary->far_lanes = lane->block->far_lanes;
 		lane->summary->far_steps = lane->block->far_steps;
-	}
-}
-
-static void code_literals(struct bcpack_wave *wave, struct bcpack_bits *bits)
-{
-	struct bcpack_question questions[BCPACK_LANES];
-	bool any = false;
-
-	FOR_EACH_LANE(wave, i)
-		any |= wave->lanes[i].block->kind == BCPACK_KIND_LITERAL;
-
-	for (unsigned byte = 0; any && byte < wave->pass->bytes; byte++) {
-		FOR_EACH_LANE(wave, i)
-			questions[i] =
-				(struct bcpack_question){wave->lanes[i].block->kind == BCPACK_KIND_LITERAL, 8,
-							 bits[i].words[byte / 8] >> byte % 8 * 8 & 0xff};
-		wave->coder->raw_bits(wave, questions);
-		FOR_EACH_LANE(wave, i)
-			bits[i].words[byte / 8] |= (uint64_t)questions[i].answer << byte % 8 * 8;
 	}
 }
 
@@ -210,7 +179,7 @@ static void code_shapes(struct bcpack_wave *wave)
 	}
 }
 
-void dstor_bcpack_wave_step(struct bcpack_wave *wave, struct bcpack_block *blocks, struct bcpack_bits *bits)
+void dstor_bcpack_wave_step(struct bcpack_wave *wave, struct bcpack_block *blocks)
 {
 	const struct bcpack_summary *before = wave->summaries[~wave->step & 1];
 
@@ -218,14 +187,14 @@ void dstor_bcpack_wave_step(struct bcpack_wave *wave, struct bcpack_block *block
 		struct bcpack_lane *lane = &wave->lanes[i];
 
 		lane->block = &blocks[i];
-		lane->left = &before[dstor_bcpack_left_lane(&wave->geometry, i)];
-		lane->up = &before[dstor_bcpack_up_lane(&wave->geometry, wave->step, i)];
+		lane->left = &before[bcpack_left_lane(i)];
+		lane->up = &before[i];
 		lane->summary = &wave->summaries[wave->step & 1][i];
+		*lane->summary = *lane->up; /* what a block does not say stays */
 	}
 
 	code_kinds(wave);
 	code_far_distances(wave);
-	code_literals(wave, bits);
 	if (wave->pass->mode_count > 1) {
 		code_modes(wave);
 		code_shapes(wave);

@@ -39,10 +39,21 @@ struct bcpack_weights {
 	int8_t taps[2][BCPACK_TAPS + 1]; /* the last is a bias */
 };
 
+/* @table is one that has weights. */
+static inline int8_t *bcpack_weights_of(struct bcpack_weights *weights, enum bcpack_table table)
+{
+	return table < BCPACK_TABLE_INDICES ? weights->features[table - BCPACK_TABLE_ENDPOINTS]
+					    : weights->taps[table - BCPACK_TABLE_INDICES];
+}
+
+/* A channel's two endpoints, roughly: the high one lies the reach above the centre. */
+struct bcpack_point {
+	int centre, reach;
+};
+
 /* All that a block tells its neighbours. */
 struct bcpack_summary {
-	uint16_t centre[DSTOR_BC_CHANNELS];
-	int16_t range[DSTOR_BC_CHANNELS];
+	struct bcpack_point points[DSTOR_BC_CHANNELS];
 	uint16_t right[4], bottom[4]; /* green, along those edges */
 	uint8_t surprise[DSTOR_BC_CHANNELS][2];
 	uint8_t kind_family, mode_family, parity;
@@ -72,17 +83,22 @@ struct bcpack_wave {
 	struct bcpack_summary summaries[2][BCPACK_LANES]; /* of even and odd steps */
 };
 
+#define FOR_EACH_LANE(wave, i) \
+	for (unsigned i = 0, lane_count = (wave)->geometry.lanes; (i) < lane_count; (i)++)
+
 struct bcpack_geometry dstor_bcpack_geometry(unsigned columns, unsigned rows);
 
 /* The row that @lane has at @step. It may lie below the patch. */
 unsigned dstor_bcpack_row(const struct bcpack_geometry *geometry, unsigned step, unsigned lane);
 
-/* The lanes whose blocks of the step before count as left of and above @lane's. */
-unsigned dstor_bcpack_left_lane(const struct bcpack_geometry *geometry, unsigned lane);
-unsigned dstor_bcpack_up_lane(const struct bcpack_geometry *geometry, unsigned step, unsigned lane);
+/* Of the step before, this lane's block counts as left of @lane's, and @lane's own as above it. */
+static inline unsigned bcpack_left_lane(unsigned lane)
+{
+	return (lane - 1) % BCPACK_LANES;
+}
 
 /* Starts a pass. The coder, the pass, the weights and the geometry are set. */
 void dstor_bcpack_wave_start(struct bcpack_wave *wave);
 
-/* Codes the next step, which has one block for each lane. Only literals use @bits. */
-void dstor_bcpack_wave_step(struct bcpack_wave *wave, struct bcpack_block *blocks, struct bcpack_bits *bits);
+/* Codes the next step, which has one block for each lane, but for the bytes of its literals. */
+void dstor_bcpack_wave_step(struct bcpack_wave *wave, struct bcpack_block *blocks);

@@ -3,152 +3,158 @@
 
 #include "codec/bcpack/vector/state.h"
 
-/* 255 for @more_slots, with the slot as @offset, leaves a state as it is. */
-INLINE void advance(struct decoder *decoder, size_t v, bytes more_slots, bytes offset)
+INLINE void set_states(struct decoder *decoder, size_t v, struct planes states)
 {
-	bytes old = decoder->state_high.v[v];
-	words states[2];
-
-	EACH_HALF(half)
-		states[half] =
-			widen(old, half) * widen(more_slots, half) + (widen(old, half) + widen(offset, half));
-
-	bytes high = high_bytes(states[0], states[1]), low = low_bytes(states[0], states[1]);
-	flags is_short = is(high, 0);
-
-	decoder->state_high.v[v] = pick(is_short, low, high);
-	decoder->state_low.v[v] = refill(is_short, low, decoder->streams, (unsigned)v);
+	decoder->state_high.v[v] = states.high;
+	decoder->state_low.v[v] = states.low;
 }
 
-/* A binary search for the slot among the last slots of a context's symbols. */
+/* Follows each symbol and each read of raw bits. In a loop of its own, its long waits overlap better. */
+INLINE void refill(struct decoder *decoder)
+{
+	EACH_VECTOR(decoder, v) {
+		bytes low = decoder->state_low.v[v], high = decoder->state_high.v[v];
+		flags is_short = is(high, 0);
+		bytes moved = only(is_short, low);
+
+		set_states(decoder, v,
+			   (struct planes){(low ^ moved) | take_bytes(is_short, decoder->streams, v),
+					   high | moved});
+	}
+}
+
+/*
+ * A slot plus a bound is, modulo 256, the slot's distance from the first slot of the next symbol. The least
+ * of these is its place within its own symbol, and the least less the greatest is that symbol's number of
+ * slots.
+ */
 struct search {
-	const uint8_t *last;
-	unsigned stride, contexts;
-	bytes context, slot;
-	bytes below, above, symbol;
+	bytes slot, nearest, furthest;
+	bytes unreached; /* counts down the bounds that lie above the slot */
 };
 
-/* The bound between symbols @symbol - 1 and @symbol. */
-INLINE bytes bound(const struct search *search, unsigned symbol)
+/* Bounds are tried from the last symbol down. Tells where this one lies above the slot. */
+INLINE flags try_bound(struct search *search, bytes bound)
 {
-	return look_up(search->last + (symbol - 1) * search->stride, search->contexts, search->context);
-}
+	bytes distance = search->slot + bound;
 
-/* The one of two or four bounds, @apart from each other, to which the last comparisons lead. */
-INLINE bytes bound_of_2(const struct search *search, unsigned first, unsigned apart, flags last)
-{
-	return pick(last, bound(search, first + apart), bound(search, first));
-}
+	search->nearest = least(search->nearest, distance);
+	search->furthest = most(search->furthest, distance);
 
-INLINE bytes bound_of_4(const struct search *search, unsigned first, unsigned apart, flags earlier,
-			flags last)
-{
-	return pick(last, bound_of_2(search, first + apart, 2 * apart, earlier),
-		    bound_of_2(search, first, 2 * apart, earlier));
-}
+	flags is_above = equal(search->furthest, distance);
 
-INLINE flags narrow_search(struct search *search, bytes middle)
-{
-	flags is_above = greater(search->slot, middle);
-
-	search->below = pick(is_above, middle, search->below);
-	search->above = pick(is_above, search->above, middle);
-	search->symbol = increment(is_above, search->symbol + search->symbol);
+	search->unreached = decrement(is_above, search->unreached);
 	return is_above;
 }
 
-/* @last has @stride bytes for each symbol, of which @contexts are used. There are 2^@bits symbols. */
-INLINE bytes read_symbol(struct decoder *decoder, size_t v, const uint8_t *last, unsigned stride,
-			 unsigned contexts, unsigned bits, bytes context, bytes asked)
+/*
+ * There are 2^@bits symbols, and @bounds has @stride bytes for each, of which @contexts are used. Every
+ * fourth bound is tried, and then the three that remain in question. Those are chained with the bounds four
+ * symbols before, much as the parts of a long table are.
+ */
+INLINE bytes read_symbol(struct decoder *decoder, size_t v, const uint8_t *bounds, size_t stride,
+			 size_t contexts, unsigned bits, bytes context)
 {
-	bytes slot = decoder->state_low.v[v];
-	struct search search = {last, stride, contexts, context, slot ^ 128, all(127), all(127), all(0)};
-	unsigned count = 1U << bits;
-	flags first = narrow_search(&search, bound(&search, count / 2));
-	flags second = narrow_search(&search, bound_of_2(&search, count / 4, count / 2, first));
+	bytes slot = decoder->state_low.v[v], fine[3] = {0};
+	struct search search = {slot, slot, slot, all(0)};
+	size_t count = 1U << bits;
 
-	if (bits > 2) {
-		flags third =
-			narrow_search(&search, bound_of_4(&search, count / 8, count / 4, first, second));
+	FOR_UNROLLED(size_t end = count; end; end -= 4) {
+		const uint8_t *group = bounds + (end - 4) * stride;
+		flags is_above = {0};
 
-		if (bits > 3)
-			narrow_search(&search, pick(third, bound_of_4(&search, 3, 4, first, second),
-						    bound_of_4(&search, 1, 4, first, second)));
+		if (end > 4)
+			is_above =
+				try_bound(&search, look_up_long(group - stride, contexts, context, is_above));
+		FOR_UNROLLED(size_t i = 0; i < 3; i++)
+			fine[i] = settle(fine[i] ^
+					 look_up_long(group + i * stride, contexts, context, is_above));
 	}
+	search.unreached += search.unreached;
+	search.unreached += search.unreached;
+	FOR_UNROLLED(size_t i = 3; i--;)
+		try_bound(&search, fine[i]);
 
-	bytes minus_first = (search.below ^ 127) & asked;
-
-	advance(decoder, v, ((search.above ^ 128) | ~asked) + minus_first, slot + minus_first);
-	return search.symbol & asked;
+	set_states(decoder, v,
+		   multiply_add(decoder->state_high.v[v], search.nearest - search.furthest, search.nearest));
+	return search.unreached + all((unsigned)count - 1);
 }
 
-/* Sets answer[0] from the rows asked and context. */
-INLINE void read_symbols_of(struct decoder *decoder, enum bcpack_table table, unsigned bits)
+INLINE void read_symbols_of(struct decoder *decoder, const uint8_t *bounds, unsigned bits)
 {
-	const uint8_t *last = decoder->tables->last[table][0];
-
-	if (decoder->tables->is_certain[table]) {
-		decoder->answer[0] = (union row){0};
-		return;
-	}
 	EACH_VECTOR(decoder, v)
-		decoder->answer[0].v[v] = read_symbol(decoder, v, last, BCPACK_CONTEXTS, BCPACK_CONTEXTS,
-						      bits, decoder->context.v[v], decoder->asked.v[v]);
+		decoder->symbol.v[v] = read_symbol(decoder, v, bounds, BCPACK_CONTEXTS, BCPACK_CONTEXTS, bits,
+						   decoder->context.v[v]);
+	refill(decoder);
 }
 
-static void read_symbols(struct decoder *decoder, enum bcpack_table table, enum bcpack_book book)
+/* Sets the row of symbols from that of contexts. */
+static void read_symbols(struct decoder *decoder, enum bcpack_table table, unsigned bits)
 {
-	if (book == BCPACK_BOOK_4)
-		read_symbols_of(decoder, table, 2);
-	else if (book == BCPACK_BOOK_8)
-		read_symbols_of(decoder, table, 3);
+	const uint8_t *bounds = decoder->tables->bounds[table][0];
+
+	if (decoder->tables->is_certain[table])
+		fill(&decoder->symbol, 1, 0);
+	else if (bits == 2)
+		read_symbols_of(decoder, bounds, 2);
+	else if (bits == 3)
+		read_symbols_of(decoder, bounds, 3);
 	else
-		read_symbols_of(decoder, table, 4);
+		read_symbols_of(decoder, bounds, 4);
 }
 
 /* @count is 0 to 8. */
 INLINE bytes read_raw_bits(struct decoder *decoder, size_t v, bytes count)
 {
-	static const uint8_t rest_masks[16] = {255, 127, 63, 31, 15, 7, 3, 1, 0};
-	static const uint8_t value_masks[16] = {0, 1, 3, 7, 15, 31, 63, 127, 255};
-	bytes slot = decoder->state_low.v[v];
-	bytes rest_mask = look_up(rest_masks, 16, count), value_mask = look_up(value_masks, 16, count);
+	static const uint8_t factors[16] = {0, 128, 64, 32, 16, 8, 4, 2, 1};
+	static const uint8_t masks[16] = {0, 1, 3, 7, 15, 31, 63, 127, 255};
+	bytes low = decoder->state_low.v[v], high = decoder->state_high.v[v],
+	      factor = look_up(factors, count);
 	words shifted[2];
 
 	EACH_HALF(half)
-		shifted[half] = widen(slot, half) * widen(value_mask, half) + widen(slot, half);
-	advance(decoder, v, rest_mask, slot & rest_mask);
-	return high_bytes(shifted[0], shifted[1]);
+		shifted[half] = high_product((words)zip(low, high, half), (words)zip(all(0), factor, half));
+
+	struct planes states = unzip(shifted[0], shifted[1]);
+
+	states.low |= only(is(count, 0), low);
+	states.high |= only(is(count, 0), high);
+	set_states(decoder, v, states);
+	return low & look_up(masks, count);
 }
 
-/* Sets both rows of the answer to numbers of up to @bits bits. */
+/* Only BC6H has numbers of over 8 bits. */
+static void read_high_bytes(struct decoder *decoder, bool are_any)
+{
+	fill(&decoder->value[1], 1, 0);
+	if (!are_any)
+		return;
+	EACH_VECTOR(decoder, v)
+		decoder->value[1].v[v] = read_raw_bits(decoder, v, excess(decoder->raw_count.v[v], all(8)));
+	refill(decoder);
+}
+
+/* Sets the symbols to the buckets of numbers of up to @bits bits, and the values to the numbers. */
 static void read_values(struct decoder *decoder, enum bcpack_table table, const union row *bits)
 {
-	const uint8_t *last = decoder->tables->last[table][0];
 	bytes longest = {0};
 
-	decoder->answer[1] = (union row){0};
-	if (decoder->tables->is_certain[table]) {
-		decoder->answer[0] = (union row){0};
-		return;
-	}
-
+	read_symbols(decoder, table, 4);
 	EACH_VECTOR(decoder, v) {
-		bytes bucket = read_symbol(decoder, v, last, BCPACK_CONTEXTS, BCPACK_CONTEXTS, 4,
-					   decoder->context.v[v], decoder->asked.v[v]);
-		bytes count = pick(is(bucket, BCPACK_ESCAPE), bits->v[v],
-				   look_up(dstor_bcpack_buckets.raw_bits, 16, bucket));
+		bytes bucket = decoder->symbol.v[v];
+		bytes count = only(is(bucket, BCPACK_ESCAPE), bits->v[v]) |
+			      look_up(dstor_bcpack_buckets.raw_bits, bucket);
 
-		decoder->answer[0].v[v] = look_up(dstor_bcpack_buckets.base, 16, bucket);
+		decoder->value[0].v[v] = look_up(dstor_bcpack_buckets.base, bucket);
 		decoder->raw_count.v[v] = count;
 		longest = most(longest, count);
 	}
-	if (!bits_of(greater(longest, all(0))))
-		return;
-	EACH_VECTOR(decoder, v)
-		decoder->answer[0].v[v] += read_raw_bits(decoder, v, least(decoder->raw_count.v[v], all(8)));
-	if (!bits_of(greater(longest, all(8))))
-		return;
-	EACH_VECTOR(decoder, v)
-		decoder->answer[1].v[v] = read_raw_bits(decoder, v, excess(decoder->raw_count.v[v], all(8)));
+	if (bits_of(greater(longest, all(0)))) {
+		EACH_VECTOR(decoder, v)
+			decoder->value[0].v[v] +=
+				read_raw_bits(decoder, v, least(decoder->raw_count.v[v], all(8)));
+		refill(decoder);
+	}
+	if (decoder->pass->scale_bits > 8)
+		read_high_bytes(decoder, bits_of(greater(longest, all(8))));
 }

@@ -3,71 +3,57 @@
 
 #include "codec/bcpack/vector/coder.h"
 
-/* The summaries are replaced in place, so these loops go down: a lane reads only itself and the one before.
- */
-#define EACH_VECTOR_DOWN(decoder, v) for (size_t v = (decoder)->vectors; (v)--;)
-
-INLINE bytes from_left(const struct decoder *decoder, const union row *row, size_t v)
+/* The shortest run of the active vectors that has all lanes which are not @idle. */
+INLINE struct vectors vectors_without(const struct decoder *decoder, const union row *idle)
 {
-	return neighbour(row, v, decoder->left_is_before.v[v]);
-}
-
-INLINE bytes from_up(const struct decoder *decoder, const union row *row, size_t v)
-{
-	return neighbour(row, v, decoder->heads.up_is_before.v[v]);
-}
-
-static void read_kinds(struct decoder *decoder)
-{
-	struct summaries *summaries = &decoder->summaries;
-	struct heads *heads = &decoder->heads;
-	uint8_t families[16] = {0};
-	bytes any_fields = {0};
-
-	memcpy(families, dstor_bcpack_kind_families, sizeof(dstor_bcpack_kind_families));
-	EACH_VECTOR_DOWN(decoder, v) {
-		bytes up_is_before =
-			decoder->left_is_before.v[v] & mask_of(is(decoder->top_step.v[v], decoder->step));
-
-		heads->up_is_before.v[v] = up_is_before;
-
-		bytes left = from_left(decoder, &summaries->kind_family, v);
-		bytes far_is_before =
-			pick(is(left, families[BCPACK_KIND_FAR]), decoder->left_is_before.v[v], up_is_before);
-
-		decoder->asked.v[v] = decoder->is_used.v[v];
-		decoder->context.v[v] = times_4(left) + from_up(decoder, &summaries->kind_family, v);
-		summaries->far_lanes.v[v] = neighbour(&summaries->far_lanes, v, far_is_before);
-		summaries->far_steps.v[v] = neighbour(&summaries->far_steps, v, far_is_before);
-	}
-	read_symbols(decoder, BCPACK_TABLE_KIND, BCPACK_BOOK_8);
-
-	EACH_VECTOR_DOWN(decoder, v) {
-		bytes kind = decoder->answer[0].v[v];
-		bytes inherits_before = pick(is(kind, BCPACK_KIND_LEFT), decoder->left_is_before.v[v],
-					     heads->up_is_before.v[v]);
-
-		heads->kind.v[v] = kind;
-		heads->has_fields.v[v] =
-			mask_of(greater(all(BCPACK_KIND_LEFT), kind)) & decoder->is_used.v[v];
-		heads->inherits_before.v[v] = inherits_before;
-		heads->parity_context.v[v] =
-			from_left(decoder, &summaries->parity, v) + from_up(decoder, &summaries->parity, v);
-		summaries->parity.v[v] = neighbour(&summaries->parity, v, inherits_before);
-		summaries->kind_family.v[v] = look_up(families, 16, kind);
-		any_fields |= heads->has_fields.v[v];
-	}
-	heads->any_fields = any(any_fields);
-}
-
-/* Sets the row asked, and tells whether any lane is in it. */
-static bool ask_kind(struct decoder *decoder, enum bcpack_kind kind)
-{
-	bytes found = {0};
+	unsigned busy = 0;
 
 	EACH_VECTOR(decoder, v)
-		found |= decoder->asked.v[v] = mask_of(is(decoder->heads.kind.v[v], kind));
-	return any(found);
+		busy |= (unsigned)any(~idle->v[v]) << v;
+	return busy ? (struct vectors){__builtin_ctz(busy), 32 - __builtin_clz(busy)}
+		    : (struct vectors){0, 0};
+}
+
+INLINE void ask_by_families(struct decoder *decoder, const union row *families, const union row *idle)
+{
+	EACH_VECTOR(decoder, v)
+		decoder->context.v[v] = (shift_up(from_left(families, v), 2) + families->v[v]) | idle->v[v];
+}
+
+/* Only a far block reads its own distance. The others pass on that of a neighbour. */
+static void inherit_far_distances(struct decoder *decoder)
+{
+	struct summaries *summaries = &decoder->summaries;
+	union row lanes = summaries->far_lanes, steps = summaries->far_steps;
+
+	EACH_VECTOR(decoder, v) {
+		flags takes_left = is(from_left(&summaries->kind_family, v) | decoder->is_unused.v[v],
+				      dstor_bcpack_kind_families[BCPACK_KIND_FAR]);
+
+		summaries->far_lanes.v[v] = pick(takes_left, from_left(&lanes, v), lanes.v[v]);
+		summaries->far_steps.v[v] = pick(takes_left, from_left(&steps, v), steps.v[v]);
+	}
+}
+
+/* Tells whether any block is far. */
+static bool read_kinds(struct decoder *decoder)
+{
+	struct heads *heads = &decoder->heads;
+	bytes any_far = {0};
+
+	if (decoder->tables->has_far)
+		inherit_far_distances(decoder);
+	ask_by_families(decoder, &decoder->summaries.kind_family, &decoder->is_unused);
+	read_symbols(decoder, BCPACK_TABLE_KIND, 3);
+	EACH_VECTOR(decoder, v) {
+		bytes kind = heads->kind.v[v] = least(decoder->symbol.v[v], all(BCPACK_KIND_LITERAL));
+
+		decoder->summaries.kind_family.v[v] = look_up(dstor_bcpack_kind_families, kind);
+		heads->lacks[0].v[v] = mask_of(greater(kind, all(BCPACK_KIND_NEW))) | decoder->is_unused.v[v];
+		any_far |= mask_of(is(kind, BCPACK_KIND_FAR));
+	}
+	heads->with_subset[0] = vectors_without(decoder, &heads->lacks[0]);
+	return any(any_far);
 }
 
 INLINE bytes unfold_bytes(bytes folded)
@@ -78,94 +64,83 @@ INLINE bytes unfold_bytes(bytes folded)
 static void read_far_distances(struct decoder *decoder)
 {
 	struct summaries *summaries = &decoder->summaries;
-	union row bits;
+	union row bits, idle;
 
-	memset(&bits, 7, sizeof(bits));
-	decoder->context = (union row){0};
+	fill(&bits, 1, 7);
+	EACH_VECTOR(decoder, v)
+		decoder->context.v[v] = idle.v[v] = ~mask_of(is(decoder->heads.kind.v[v], BCPACK_KIND_FAR));
+	decoder->active = vectors_without(decoder, &idle);
 	read_values(decoder, BCPACK_TABLE_FAR_LANES, &bits);
 	EACH_VECTOR(decoder, v) {
-		bytes across = unfold_bytes(decoder->answer[0].v[v]) & 127;
+		bytes across = unfold_bytes(decoder->value[0].v[v]) & 127;
 
-		summaries->far_lanes.v[v] = blend(decoder->asked.v[v], across, summaries->far_lanes.v[v]);
-		decoder->context.v[v] = least(decoder->answer[0].v[v], all(15));
+		summaries->far_lanes.v[v] = blend(idle.v[v], summaries->far_lanes.v[v], across);
+		decoder->context.v[v] = least(decoder->value[0].v[v], all(15)) | idle.v[v];
 	}
 	read_values(decoder, BCPACK_TABLE_FAR_STEPS, &bits);
 	EACH_VECTOR(decoder, v) {
-		bytes steps = (summaries->far_lanes.v[v] + unfold_bytes(decoder->answer[0].v[v])) & 63;
+		bytes steps = (summaries->far_lanes.v[v] + unfold_bytes(decoder->value[0].v[v])) & 63;
 
-		summaries->far_steps.v[v] = blend(decoder->asked.v[v], steps, summaries->far_steps.v[v]);
+		summaries->far_steps.v[v] = blend(idle.v[v], summaries->far_steps.v[v], steps);
 	}
 }
 
-static void read_literals(struct decoder *decoder)
-{
-	for (unsigned byte = 0; byte < decoder->pass->bytes; byte++)
-		EACH_VECTOR(decoder, v)
-			decoder->bytes[byte].v[v] = read_raw_bits(decoder, v, decoder->asked.v[v] & 8);
-}
-
+/* A block without fields gets a mode of 255, for which every lookup gives 0. */
 static void read_modes_and_shapes(struct decoder *decoder)
 {
 	const struct pass_lookups *lookups = decoder->lookups;
 	union row *family = &decoder->summaries.mode_family;
 	struct heads *heads = &decoder->heads;
-	bytes any_shape = {0};
+	bytes last_mode = all(decoder->pass->mode_count - 1U), shape_masks = {0};
 
-	EACH_VECTOR_DOWN(decoder, v) {
-		decoder->asked.v[v] = heads->has_fields.v[v];
-		decoder->context.v[v] = times_4(from_left(decoder, family, v)) + from_up(decoder, family, v);
-		family->v[v] = neighbour(family, v, heads->inherits_before.v[v]);
-	}
-	read_symbols(decoder, BCPACK_TABLE_MODE, BCPACK_BOOK_16);
-
+	ask_by_families(decoder, family, &heads->lacks[0]);
+	read_symbols(decoder, BCPACK_TABLE_MODE, 4);
 	EACH_VECTOR(decoder, v) {
-		bytes mode = least(decoder->answer[0].v[v], all(decoder->pass->mode_count - 1U));
-		bytes shape_mask = look_up(lookups->shape_mask, 16, mode) & heads->has_fields.v[v];
+		bytes mode = heads->mode.v[v] = least(decoder->symbol.v[v], last_mode) | heads->lacks[0].v[v];
+		bytes own_family = look_up(lookups->family, mode);
 
-		family->v[v] =
-			blend(heads->has_fields.v[v], look_up(lookups->family, 16, mode), family->v[v]);
-		heads->mode.v[v] = decoder->context.v[v] = mode;
-		heads->shape.v[v] = shape_mask;
-		decoder->asked.v[v] = mask_of(greater(shape_mask, all(15)));
-		any_shape |= mask_of(greater(shape_mask, all(0)));
+		family->v[v] = own_family | (family->v[v] & heads->lacks[0].v[v]);
+		heads->mode_context.v[v] = shift_up(own_family, 2);
+		shape_masks |= heads->shape.v[v] = look_up(lookups->shape_mask, mode);
+		decoder->context.v[v] = mode | mask_of(greater(all(16), heads->shape.v[v]));
 	}
-	if (!any(any_shape))
+	if (!bits_of(greater(shape_masks, all(0))))
 		return;
-	read_symbols(decoder, BCPACK_TABLE_SHAPE_HIGH, BCPACK_BOOK_4);
+	read_symbols(decoder, BCPACK_TABLE_SHAPE_HIGH, 2);
 
 	EACH_VECTOR(decoder, v) {
-		bytes high = decoder->answer[0].v[v];
+		bytes high = decoder->symbol.v[v],
+		      shape_family = look_up(lookups->shape_family, heads->mode.v[v]);
 
-		decoder->asked.v[v] = mask_of(greater(heads->shape.v[v], all(0)));
-		decoder->context.v[v] = times_4(look_up(lookups->shape_family, 16, heads->mode.v[v])) + high;
-		heads->shape.v[v] &= times_4(times_4(high)) | 15;
+		decoder->context.v[v] =
+			(shift_up(shape_family, 2) + high) | mask_of(is(heads->shape.v[v], 0));
+		heads->shape.v[v] &= shift_up(high, 4) | 15;
 	}
-	read_symbols(decoder, BCPACK_TABLE_SHAPE_LOW, BCPACK_BOOK_16);
+	read_symbols(decoder, BCPACK_TABLE_SHAPE_LOW, 4);
 	EACH_VECTOR(decoder, v)
-		heads->shape.v[v] &= decoder->answer[0].v[v] | 0xf0;
+		heads->shape.v[v] &= decoder->symbol.v[v] | 0xf0;
 }
 
 static void derive_partitions(struct decoder *decoder)
 {
+	const struct pass_lookups *lookups = decoder->lookups;
 	struct heads *heads = &decoder->heads;
+	bool any_three = heads->most_subsets == 3;
 
 	EACH_VECTOR(decoder, v) {
-		bytes shape = heads->shape.v[v];
-		bytes has_two = mask_of(is(heads->subsets.v[v], 2)),
-		      has_three = mask_of(is(heads->subsets.v[v], 3));
+		bytes of_two = heads->shape.v[v] | heads->lacks[1].v[v] | ~heads->lacks[2].v[v];
+		bytes of_three = heads->shape.v[v] | heads->lacks[2].v[v];
 
-		for (unsigned i = 0; i < 4; i++)
-			heads->partition[i].v[v] =
-				look_up(decoder->lookups->partitions[i], 64, shape) & has_two;
-		heads->anchors[0].v[v] = look_up(dstor_bc_anchors[0], 64, shape) & has_two;
+		FOR_UNROLLED(unsigned y = 0; y < 4; y++)
+			heads->partition[y].v[v] = look_up_in(lookups->partitions[0][y], 64, of_two);
+		heads->anchors[0].v[v] = look_up_in(lookups->anchors[0][0], 64, of_two);
 		heads->anchors[1].v[v] = all(0);
-		if (heads->most_subsets < 3)
+		if (!any_three)
 			continue;
-		for (unsigned i = 0; i < 4; i++)
-			heads->partition[i].v[v] |=
-				look_up(decoder->lookups->partitions[i] + 64, 64, shape) & has_three;
-		for (unsigned i = 0; i < 2; i++)
-			heads->anchors[i].v[v] |= look_up(dstor_bc_anchors[i] + 64, 64, shape) & has_three;
+		FOR_UNROLLED(unsigned y = 0; y < 4; y++)
+			heads->partition[y].v[v] |= look_up_in(lookups->partitions[1][y], 64, of_three);
+		FOR_UNROLLED(unsigned i = 0; i < 2; i++)
+			heads->anchors[i].v[v] |= look_up_in(lookups->anchors[1][i], 64, of_three);
 	}
 }
 
@@ -180,7 +155,7 @@ static void derive_rotations(struct decoder *decoder)
 		bytes colour_bits = heads->bits[DSTOR_BC_GREEN].v[v],
 		      lone_bits = heads->bits[DSTOR_BC_ALPHA].v[v];
 		bytes is_dual = mask_of(greater(last_bits, all(0)));
-		bytes lone = look_up(rotated, 16, heads->shape.v[v] & 3 & is_dual);
+		bytes lone = look_up(rotated, heads->shape.v[v] & 3 & is_dual);
 		bytes green_is_lone = mask_of(is(lone, DSTOR_BC_GREEN));
 		bytes swap = (mask_of(greater(heads->shape.v[v], all(3))) & is_dual) ^ green_is_lone;
 
@@ -188,7 +163,7 @@ static void derive_rotations(struct decoder *decoder)
 		heads->set_0_is_last.v[v] = swap;
 		heads->rank_bits[0].v[v] = blend(swap, last_bits, first_bits);
 		heads->rank_bits[1].v[v] = blend(swap, first_bits, last_bits);
-		for (unsigned channel = 0; channel < DSTOR_BC_CHANNELS; channel++) {
+		FOR_UNROLLED(unsigned channel = 0; channel < DSTOR_BC_CHANNELS; channel++) {
 			flags is_lone = is(lone, channel);
 
 			heads->bits[channel].v[v] = pick(is_lone, lone_bits, colour_bits);
@@ -197,63 +172,68 @@ static void derive_rotations(struct decoder *decoder)
 	}
 }
 
-/* Only lanes in @has_fields have subsets and ranks. */
-static void derive_forms(struct decoder *decoder, const union row *has_fields)
+INLINE void derive_steps(struct decoder *decoder, bool is_wide)
 {
 	const struct pass_lookups *lookups = decoder->lookups;
 	struct heads *heads = &decoder->heads;
-	bytes subsets = {0}, last_bits = {0};
 
 	EACH_VECTOR(decoder, v) {
-		bytes mode = heads->mode.v[v];
+		FOR_UNROLLED(unsigned channel = 0; channel < DSTOR_BC_CHANNELS; channel++) {
+			bytes bits = heads->bits[channel].v[v];
 
-		heads->subsets.v[v] = look_up(lookups->subsets, 16, mode) & has_fields->v[v];
-		for (unsigned channel = 0; channel < DSTOR_BC_CHANNELS; channel++)
-			heads->bits[channel].v[v] = look_up(lookups->bits[channel], 16, mode);
-		for (unsigned set = 0; set < 2; set++)
-			heads->rank_bits[set].v[v] =
-				look_up(lookups->index_bits[set], 16, mode) & has_fields->v[v];
-		heads->mode_context.v[v] = times_4(look_up(lookups->family, 16, mode));
-		subsets = most(subsets, heads->subsets.v[v]);
+			store(&heads->step[channel], v,
+			      of_planes(look_up(lookups->steps[0], bits), look_up(lookups->steps[1], bits),
+					is_wide),
+			      is_wide);
+		}
+	}
+}
+
+static void derive_forms(struct decoder *decoder)
+{
+	const struct pass_lookups *lookups = decoder->lookups;
+	struct heads *heads = &decoder->heads;
+	bytes last_bits = {0};
+
+	EACH_VECTOR(decoder, v) {
+		bytes mode = heads->mode.v[v], subsets = look_up(lookups->subsets, mode);
+
+		FOR_UNROLLED(unsigned subset = 1; subset < DSTOR_BC_SUBSETS_MAX; subset++)
+			heads->lacks[subset].v[v] = mask_of(greater(all(subset + 1), subsets));
+		FOR_UNROLLED(unsigned channel = 0; channel < DSTOR_BC_CHANNELS; channel++)
+			heads->bits[channel].v[v] = look_up(lookups->bits[channel], mode);
+		FOR_UNROLLED(unsigned set = 0; set < 2; set++)
+			heads->rank_bits[set].v[v] = look_up(lookups->index_bits[set], mode);
+		heads->lacks_alpha.v[v] = mask_of(is(heads->bits[DSTOR_BC_ALPHA].v[v], 0));
 		last_bits |= heads->rank_bits[1].v[v];
 	}
-	heads->most_subsets = bits_of(is(subsets, 3)) ? 3 : bits_of(is(subsets, 2)) ? 2 : 1;
+	heads->most_subsets = 1;
+	FOR_UNROLLED(unsigned subset = 1; subset < DSTOR_BC_SUBSETS_MAX; subset++) {
+		heads->with_subset[subset] = vectors_without(decoder, &heads->lacks[subset]);
+		heads->most_subsets += heads->with_subset[subset].end > 0;
+	}
 	heads->any_dual = bits_of(greater(last_bits, all(0)));
 	if (heads->most_subsets > 1)
 		derive_partitions(decoder);
 	if (heads->any_dual)
 		derive_rotations(decoder);
-
-	for (unsigned channel = 0; channel < decoder->pass->channels; channel++) {
-		EACH_VECTOR(decoder, v) {
-			bytes bits = heads->bits[channel].v[v];
-
-			EACH_HALF(half) {
-				heads->step[channel].v[v][half] =
-					widen_pair(look_up(lookups->steps[0], 32, bits),
-						   look_up(lookups->steps[1], 32, bits), half);
-				if (channel == DSTOR_BC_GREEN)
-					heads->green_step_inverse.v[v][half] = widen_pair(
-						look_up(lookups->step_inverses[0], 32, bits),
-						look_up(lookups->step_inverses[1], 32, bits), half);
-			}
-		}
-	}
+	if (decoder->pass->scale_bits > 8)
+		derive_steps(decoder, true);
+	else
+		derive_steps(decoder, false);
 }
 
+/* Leaves the vectors active that have blocks with fields. */
 static void read_heads(struct decoder *decoder)
 {
-	read_kinds(decoder);
-	if (ask_kind(decoder, BCPACK_KIND_FAR))
+	if (read_kinds(decoder))
 		read_far_distances(decoder);
-	if (ask_kind(decoder, BCPACK_KIND_LITERAL))
-		read_literals(decoder);
-	else
-		memset(decoder->bytes, 0, decoder->pass->bytes * sizeof(union row));
+
+	decoder->active = decoder->heads.with_subset[0];
 
 	/* A pass with one mode has its forms from the start. */
-	if (decoder->pass->mode_count > 1) {
+	if (decoder->active.end && decoder->pass->mode_count > 1) {
 		read_modes_and_shapes(decoder);
-		derive_forms(decoder, &decoder->heads.has_fields);
+		derive_forms(decoder);
 	}
 }

@@ -1,7 +1,9 @@
-/* Operations that every level builds from its own. */
+/* Operations on bytes that every level builds from its own. */
 #pragma once
 
-#define EACH_VECTOR(decoder, v) for (size_t v = 0, vectors = (decoder)->vectors; (v) < vectors; (v)++)
+#define EACH_VECTOR(decoder, v) \
+	for (size_t v = (decoder)->active.first, end_vector = (decoder)->active.end; (v) != end_vector; (v)++)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declaration */
 #define EACH_HALF(half) FOR_UNROLLED(unsigned half = 0; (half) < 2; (half)++)
 
 #define FOUR_FROM(n) (n), (n) + 1, (n) + 2, (n) + 3
@@ -15,6 +17,14 @@ INLINE bytes all(unsigned value)
 INLINE words wide_all(unsigned value)
 {
 	return (words){0} + (uint16_t)value;
+}
+
+/* Unlike memset(), this is never a slow string instruction. */
+INLINE void fill(union row *rows, size_t count, unsigned value)
+{
+	for (size_t i = 0; i < count; i++)
+		FOR_UNROLLED(size_t v = 0; v < VECTORS; v++)
+			((volatile union row *)rows)[i].v[v] = all(value);
 }
 
 INLINE bytes lane_numbers(size_t v)
@@ -31,19 +41,15 @@ INLINE flags is(bytes a, unsigned value)
 	return equal(a, all(value));
 }
 
-INLINE flags has_bit(bytes a, unsigned bit)
-{
-	return is(a & all(bit), bit);
-}
-
 INLINE bool any(bytes mask)
 {
 	return bits_of(greater(all(0), mask));
 }
 
-INLINE bytes times_4(bytes a)
+/* No bit of @a may leave its byte. */
+INLINE bytes shift_up(bytes a, unsigned count)
 {
-	return (bytes)((words)a << 2); /* @a is below 64 */
+	return (bytes)((words)a << count);
 }
 
 /* The even or the odd lanes. */
@@ -52,45 +58,20 @@ INLINE words widen(bytes a, unsigned half)
 	return half ? (words)a >> 8 : (words)a & 0xff;
 }
 
-INLINE words widen_mask(bytes mask, unsigned half)
+/* The same in the high bytes. */
+INLINE words widen_up(bytes a, unsigned half)
 {
-	return (words)((signed_words)(half ? (words)mask : (words)mask << 8) >> 8);
-}
-
-INLINE words widen_pair(bytes low, bytes high, unsigned half)
-{
-	return half ? (words)low >> 8 | ((words)high & 0xff00) : ((words)low & 0xff) | (words)high << 8;
+	return half ? (words)a & 0xff00 : (words)a << 8;
 }
 
 INLINE bytes low_bytes(words even, words odd)
 {
-	return blend((bytes)wide_all(0xff), (bytes)even, (bytes)(odd << 8));
+	return (bytes)((even & 0xff) | odd << 8);
 }
 
 INLINE bytes high_bytes(words even, words odd)
 {
-	return blend((bytes)wide_all(0xff), (bytes)(even >> 8), (bytes)odd);
-}
-
-/* Saturates. */
-INLINE bytes narrow(const words *halves)
-{
-	return (bytes)(wide_least(halves[0], wide_all(255)) | wide_least(halves[1], wide_all(255)) << 8);
-}
-
-INLINE words wide_blend(words mask, words then, words otherwise)
-{
-	return (words)blend((bytes)mask, (bytes)then, (bytes)otherwise);
-}
-
-INLINE words halve_signed(words a)
-{
-	return (words)((signed_words)a >> 1);
-}
-
-INLINE words signed_mean(words a, words b)
-{
-	return (a | b) - halve_signed(a ^ b);
+	return (bytes)(even >> 8 | (odd & 0xff00));
 }
 
 /* Rounds down. Below 2^23, a float's quotient is never rounded across a whole number. */
@@ -98,27 +79,55 @@ INLINE words divide(unsigned dividend, words divisors)
 {
 	typedef int32_t ints __attribute__((vector_size(WIDTH)));
 	typedef float floats __attribute__((vector_size(WIDTH)));
-	floats even = __builtin_convertvector((ints)divisors & 0xffff, floats);
-	floats odd = __builtin_convertvector((ints)divisors >> 16 & 0xffff, floats);
+	floats even = __builtin_convertvector((ints)((dwords)divisors & 0xffff), floats);
+	floats odd = __builtin_convertvector((ints)((dwords)divisors >> 16), floats);
 
-	return (words) __builtin_convertvector((float)dividend / even, ints) |
-	       slide_word(wide_all(0), (words) __builtin_convertvector((float)dividend / odd, ints));
+	return (words)((dwords) __builtin_convertvector((float)dividend / even, ints) |
+		       (dwords) __builtin_convertvector((float)dividend / odd, ints) << 16);
 }
 
-INLINE bytes grade(const uint8_t grades[2][16], bytes a)
+/* An index from 128 on gives 0. */
+INLINE bytes look_up(const uint8_t table[16], bytes index)
 {
-	return most(look_up(grades[0], 16, least(a, all(15))), look_up(grades[1], 16, a >> 4));
+	return shuffle(repeat(table), index);
 }
 
-/* What each lane finds in the lane before it where @mask is set, and else in itself. */
-INLINE bytes neighbour(const union row *row, size_t v, bytes mask)
+#ifdef HAS_LONG_SHUFFLE
+INLINE void prepare_long(uint8_t *table, size_t size)
 {
-	return blend(mask, slide(row->v[v ? v - 1 : 0], row->v[v]), row->v[v]);
+	(void)table, (void)size;
+}
+#else
+/*
+ * A longer table is looked up in parts of 16 entries. Each but the last is XORed with the next, so that an
+ * entry is the XOR of its own part and all later ones: no blends, which cost three operations on many CPUs.
+ */
+INLINE void prepare_long(uint8_t *table, size_t size)
+{
+	for (size_t end = 16; end < size; end += 16)
+		for (size_t i = end; i < end + 16; i++)
+			table[i - 16] ^= table[i];
 }
 
-INLINE words wide_neighbour(const struct wide_row *row, size_t v, unsigned half, words mask)
+/* For up to 64 entries. It gives 0 in the @skipped lanes, and for an index from 128 on. */
+INLINE bytes look_up_long(const uint8_t *table, size_t size, bytes index, flags skipped)
 {
-	words before = half ? row->v[v][0] : slide_word(row->v[v ? v - 1 : 0][1], row->v[v][1]);
+	bytes found = look_up(table + size - 16, index | mask_of(skipped));
 
-	return wide_blend(mask, before, row->v[v][half]);
+	FOR_UNROLLED(size_t end = 16; end < size; end += 16)
+		found = settle(found ^ look_up(table + end - 16,
+					       sum(index, all(128 - (unsigned)end)) | mask_of(skipped)));
+	return found;
+}
+#endif
+
+INLINE bytes look_up_in(const uint8_t *table, size_t size, bytes index)
+{
+	return look_up_long(table, size, index, (flags){0});
+}
+
+/* What each lane finds in the lane before it. */
+INLINE bytes from_left(const union row *row, size_t v)
+{
+	return slide(row->v[(v - 1) % VECTORS], row->v[v]);
 }

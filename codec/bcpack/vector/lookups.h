@@ -3,6 +3,8 @@
 
 #include "codec/bcpack/vector/state.h"
 
+#include <stdlib.h>
+
 /* Cuts a mode's runs wherever they cross a byte of a field or of the block. */
 static void plan_moves(struct move *moves, const struct dstor_bc_mode *mode)
 {
@@ -15,11 +17,12 @@ static void plan_moves(struct move *moves, const struct dstor_bc_mode *mode)
 			from += 16U - mode->bits[run->field % DSTOR_BC_CHANNELS];
 		for (unsigned bit = 0; bit < run->count; bit++, from++, to++) {
 			if (!bit || from % 8 == 0 || to % 8 == 0)
-				*moves++ = (struct move){(uint8_t)(from / 8), (uint8_t)(to / 8),
-							 (uint8_t)(to % 8 > from % 8 ? to % 8 - from % 8 : 0),
-							 (uint8_t)(to % 8 < from % 8 ? from % 8 - to % 8 : 0),
-							 0};
-			moves[-1].mask |= (uint8_t)(1U << to % 8);
+				*moves++ =
+					(struct move){.shift = (uint32_t)abs((int)(to % 8) - (int)(from % 8)),
+						      .from = (uint16_t)(from / 8 * sizeof(union row)),
+						      .is_upward = to % 8 > from % 8};
+			moves[-1].mask |= 0x01010101U << to % 8;
+			moves[-1].ends_byte = to % 8 == 7 || (bit + 1 == run->count && !run[1].count);
 		}
 	}
 }
@@ -41,32 +44,42 @@ static void describe_mode(struct pass_lookups *lookups, unsigned number, const s
 	plan_moves(lookups->moves[number], mode);
 }
 
+static void describe_partitions(struct pass_lookups *lookups, unsigned subsets)
+{
+	size_t first = subsets == 2 ? 0 : 64;
+
+	for (unsigned y = 0; y < 4; y++) {
+		for (unsigned shape = 0; shape < 64; shape++)
+			lookups->partitions[subsets - 2][y][shape] =
+				(uint8_t)(dstor_bc_partitions[first + shape] >> 8 * y);
+		prepare_long(lookups->partitions[subsets - 2][y], 64);
+	}
+	for (unsigned i = 0; i < 2; i++)
+		prepare_long(memcpy(lookups->anchors[subsets - 2][i], &dstor_bc_anchors[i][first], 64), 64);
+}
+
 static void prepare_lookups(struct pass_lookups *lookups, const struct bcpack_pass *pass)
 {
-	unsigned ranks = 1U << pass->ramp_bits[0];
+	size_t ranks = 1U << pass->ramp_bits[0];
 
 	for (unsigned mode = 0; mode < pass->mode_count; mode++)
 		describe_mode(lookups, mode, &pass->modes[mode]);
-
-	for (unsigned bits = 1; bits <= pass->scale_bits; bits++) {
-		unsigned step = 1U << (pass->scale_bits - bits), inverse = step > 1 ? 65536 / step : 32768;
-
-		for (unsigned byte = 0; byte < 2; byte++) {
-			lookups->steps[byte][bits] = (uint8_t)(step >> 8 * byte);
-			lookups->step_inverses[byte][bits] = (uint8_t)(inverse >> 8 * byte);
-		}
-	}
-	for (unsigned ramp = 0; ramp < 3 && pass->ramp_bits[ramp]; ramp++) {
-		memcpy(&lookups->weights[8 * ramp], pass->weights[ramp], 1U << pass->ramp_bits[ramp]);
+	for (unsigned bits = 1; bits <= pass->scale_bits; bits++)
+		for (unsigned byte = 0; byte < 2; byte++)
+			lookups->steps[byte][bits % 16] =
+				(uint8_t)(1U << (pass->scale_bits - bits) >> 8 * byte);
+	for (size_t ramp = 0; ramp < 3 && pass->ramp_bits[ramp]; ramp++) {
+		memcpy(&lookups->positions[8 * ramp], pass->positions[ramp], 1U << pass->ramp_bits[ramp]);
 		memcpy(&lookups->classes[16 * ramp], pass->classes[ramp], 16);
 	}
-	for (unsigned i = 0; i < sizeof(lookups->weights); i++)
-		lookups->positions[i] = (uint8_t)((lookups->weights[i] * BCPACK_TOP + 128) >> 8);
-	for (unsigned order = 0; ranks <= 8 && order < 4; order++)
+	for (size_t order = 0; ranks <= 8 && order < 4; order++)
 		memcpy(&lookups->stored_index[order * ranks], pass->stored_index[order / 2][order % 2],
 		       ranks);
-	for (unsigned i = 0; i < 4 * 128; i++)
-		lookups->partitions[i / 128][i % 128] =
-			(uint8_t)(dstor_bc_partitions[i % 128] >> i / 128 * 8);
+	memcpy(lookups->short_positions, lookups->positions, 16);
+	prepare_long(lookups->positions, 32);
+	prepare_long(lookups->classes, sizeof(lookups->classes));
+	prepare_long(lookups->stored_index, sizeof(lookups->stored_index));
+	describe_partitions(lookups, 2);
+	describe_partitions(lookups, 3);
 	lookups->is_ready = true;
 }

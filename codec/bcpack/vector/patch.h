@@ -24,51 +24,58 @@ INLINE void store_blocks(struct decoder *decoder, uint8_t *blocks, unsigned size
 	}
 }
 
+#define EACH_LANE_IN(bits, first, lane)                                                              \
+	for (uint64_t left = (bits), lane; left && ((lane) = (first) + __builtin_ctzll(left), true); \
+	     left &= left - 1)
+
+/* The blocks without fields. False if a copy has no source. */
 INLINE bool copy_blocks(struct decoder *decoder, uint8_t *blocks, size_t size)
 {
-	const struct heads *heads = &decoder->heads;
-	uint64_t copies[BCPACK_LANES / 64] = {0}, wrong = 0;
+	uint64_t copies[BCPACK_LANES / 64] = {0}, literals[BCPACK_LANES / 64] = {0}, wrong = 0;
 	union row steps, lanes;
 
 	EACH_VECTOR(decoder, v) {
-		bytes kind = heads->kind.v[v];
-		flags is_copy = greater(kind, all(BCPACK_KIND_LEFT - 1)) & ~is(kind, BCPACK_KIND_LITERAL);
-		flags is_far = greater(kind, all(BCPACK_KIND_UP));
+		bytes kind = decoder->heads.kind.v[v];
+		flags is_literal = is(kind, BCPACK_KIND_LITERAL), is_far = greater(kind, all(BCPACK_KIND_UP));
+		flags is_copy = greater(kind, all(BCPACK_KIND_NEW)) & ~is_literal;
+		bytes across = pick(is_far, decoder->summaries.far_lanes.v[v],
+				    only(is(kind, BCPACK_KIND_LEFT), all(1)));
 
 		steps.v[v] = pick(is_far, decoder->summaries.far_steps.v[v], all(1));
-		lanes.v[v] = (lane_numbers(v) - pick(is_far, decoder->summaries.far_lanes.v[v],
-						     heads->inherits_before.v[v] & 1)) &
-			     127;
+		lanes.v[v] = (lane_numbers(v) - across) & 127;
 		wrong |= bits_of(is_copy & (is(steps.v[v], 0) | greater(steps.v[v], all(decoder->step)) |
 					    greater(lanes.v[v], all(decoder->lane_count - 1))));
 		copies[v * WIDTH / 64] |= bits_of(is_copy) << v * WIDTH % 64;
+		literals[v * WIDTH / 64] |= bits_of(is_literal) << v * WIDTH % 64;
 	}
 	if (wrong)
 		return false;
 
 	for (size_t word = 0; word < BCPACK_LANES / 64; word++) {
-		for (uint64_t left = copies[word]; left; left &= left - 1) {
-			size_t lane = 64 * word + __builtin_ctzll(left);
-
+		EACH_LANE_IN(copies[word], 64 * word, lane)
 			memcpy(blocks + lane * size,
 			       blocks - steps.lane[lane] * (BCPACK_LANES * size) + lanes.lane[lane] * size,
 			       size);
+		EACH_LANE_IN(literals[word], 64 * word, lane) {
+			memcpy(blocks + lane * size, decoder->streams[lane / BCPACK_GROUP_LANES], size);
+			decoder->streams[lane / BCPACK_GROUP_LANES] += size;
 		}
 	}
 	return true;
 }
 
-static void fill(struct wide_row *rows, size_t count, unsigned value)
+static void fill_levels(struct level_row *rows, size_t count, struct levels value)
 {
 	for (size_t i = 0; i < count; i++)
 		for (size_t v = 0; v < VECTORS; v++)
-			rows[i].v[v][0] = rows[i].v[v][1] = wide_all(value);
+			store(&rows[i], v, value, true);
 }
 
 static void start_pass(struct decoder *decoder, const struct bcpack_pass *pass, const struct tables *tables)
 {
 	struct pass_lookups *lookups = &decoder->all_lookups[pass->type];
 	struct summaries *summaries = &decoder->summaries;
+	struct levels grey = middle(pass->scale_bits > 8);
 
 	if (!lookups->is_ready)
 		prepare_lookups(lookups, pass);
@@ -77,70 +84,79 @@ static void start_pass(struct decoder *decoder, const struct bcpack_pass *pass, 
 	decoder->tables = tables;
 
 	memset(summaries, 0, sizeof(*summaries));
-	fill(summaries->centre, DSTOR_BC_ALPHA, BCPACK_GREY);
-	fill(&summaries->centre[DSTOR_BC_ALPHA], 1, BCPACK_OPAQUE);
-	fill(summaries->right, 4, BCPACK_GREY);
-	fill(summaries->bottom, 4, BCPACK_GREY);
+	memset(summaries->surprise, BCPACK_FIRST_SURPRISE, sizeof(summaries->surprise));
+	fill_levels(summaries->points.centre, DSTOR_BC_ALPHA, grey);
+	fill_levels(&summaries->points.centre[DSTOR_BC_ALPHA], 1, of_bytes(all(BCPACK_OPAQUE)));
+	fill_levels(summaries->points.reach, DSTOR_BC_CHANNELS, grey);
+	fill_levels(summaries->right, 4, grey);
+	fill_levels(summaries->bottom, 4, grey);
 
-	/* What the steps of some passes never set. */
-	decoder->heads.mode = decoder->heads.shape = decoder->lines.parity[0] = decoder->lines.extent[0] =
-		(union row){0};
-	fill(decoder->lines.green_low, 1, 0);
-	fill(decoder->lines.green_high, 1, INT16_MAX);
-	derive_forms(decoder, &decoder->is_used);
+	/* What the steps of some passes never set. Lanes past the last vector are in no mode. */
+	fill(&decoder->heads.mode, 1, 255);
+	EACH_VECTOR(decoder, v)
+		decoder->heads.mode.v[v] = decoder->heads.shape.v[v] = decoder->lines.parity[0].v[v] = all(0);
+	fill_levels(&decoder->lines.low[0][DSTOR_BC_GREEN], 1, of_bytes(all(0)));
+	fill_levels(&decoder->lines.high[0][DSTOR_BC_GREEN], 1, of_bytes(all(255)));
+	derive_forms(decoder);
+}
+
+INLINE void read_fields_of(struct decoder *decoder, bool is_wide)
+{
+	read_lines(decoder, is_wide);
+	read_ranks(decoder, is_wide);
+	join_blocks(decoder, is_wide);
+}
+
+static void read_fields(struct decoder *decoder)
+{
+	if (decoder->pass->scale_bits > 8)
+		read_fields_of(decoder, true);
+	else
+		read_fields_of(decoder, false);
+}
+
+INLINE bool finish_step(struct decoder *decoder, uint8_t *blocks, unsigned size)
+{
+	store_blocks(decoder, blocks, size);
+	decoder->active = decoder->used;
+	return copy_blocks(decoder, blocks, size);
 }
 
 static bool decode_step(struct decoder *decoder, uint8_t *blocks)
 {
 	read_heads(decoder);
-	take_edges(decoder);
-	take_references(decoder);
-	if (decoder->heads.any_fields) {
-		if (decoder->pass->channels)
-			read_lines(decoder);
-		read_ranks(decoder);
-		join_blocks(decoder);
-	}
-	for (unsigned group = 0; group < BCPACK_GROUPS; group++)
-		if (decoder->streams[group] > decoder->stream_ends[group])
-			return false;
+	if (decoder->active.end)
+		read_fields(decoder);
 
-	if (decoder->pass->bytes == 8) {
-		store_blocks(decoder, blocks, 8);
-		return copy_blocks(decoder, blocks, 8);
-	}
-	store_blocks(decoder, blocks, 16);
-	return copy_blocks(decoder, blocks, 16);
+	bool is_valid = decoder->pass->bytes == 8 ? finish_step(decoder, blocks, 8)
+						  : finish_step(decoder, blocks, 16);
+
+	for (unsigned group = 0; group < BCPACK_GROUPS; group++)
+		is_valid &= decoder->streams[group] <= decoder->stream_ends[group];
+	return is_valid;
 }
 
 static void lay_out_lanes(struct decoder *decoder, unsigned columns, unsigned rows)
 {
-	unsigned fronts = rows / BCPACK_FRONT_ROWS_MIN, lane = 0;
+	unsigned fronts = rows / BCPACK_FRONT_ROWS_MIN;
 
 	if (fronts > BCPACK_LANES / columns)
 		fronts = BCPACK_LANES / columns;
 	fronts += !fronts;
 	decoder->columns = columns;
-	decoder->rows = rows;
+
 	decoder->steps = (rows + fronts - 1) / fronts;
 	decoder->lane_count = fronts * columns;
-	decoder->vectors = (decoder->lane_count + WIDTH - 1) / WIDTH;
+	decoder->active = decoder->used = (struct vectors){0, (decoder->lane_count + WIDTH - 1) / WIDTH};
 
-	decoder->is_used = decoder->left_is_before = (union row){0};
-	for (unsigned front = 0; front < fronts; front++) {
-		for (unsigned column = 0, step = 0; column < columns; column++, lane++) {
-			decoder->is_used.lane[lane] = 255;
-			decoder->left_is_before.lane[lane] = column ? 255 : 0;
-			decoder->top_step.lane[lane] = (uint8_t)step;
-			step = step + 1 < decoder->steps ? step + 1 : 0;
-		}
-	}
+	for (size_t v = 0; v < VECTORS; v++)
+		decoder->is_unused.v[v] = mask_of(greater(lane_numbers(v), all(decoder->lane_count - 1)));
 }
 
 /* The streams are copied, so that a step may run past their end before that is noticed. */
 static bool take_streams(struct decoder *decoder, struct input *input)
 {
-	const uint8_t *next = decoder->input + WIDTH;
+	const uint8_t *next = decoder->input;
 	uint8_t states[BCPACK_LANES][2];
 	uint32_t size;
 
@@ -151,14 +167,13 @@ static bool take_streams(struct decoder *decoder, struct input *input)
 		decoder->state_high.lane[lane] = lane < decoder->lane_count ? states[lane][1] : 1;
 	}
 	for (unsigned group = 0; group < BCPACK_GROUPS; group++) {
-		if (!take_number(input, 2, &size) ||
-		    size > (size_t)(decoder->input + WIDTH + PATCH_BYTES_MAX - next))
+		if (!take_number(input, 2, &size) || size > (size_t)(decoder->input + PATCH_BYTES_MAX - next))
 			return false;
 		decoder->streams[group] = next;
 		decoder->stream_ends[group] = next += size;
 	}
 	return !memchr(decoder->state_high.lane, 0, BCPACK_LANES) &&
-	       take(input, decoder->input + WIDTH, (size_t)(next - decoder->streams[0])) && !remaining(input);
+	       take(input, decoder->input, (size_t)(next - decoder->streams[0])) && !remaining(input);
 }
 
 static bool decode_coded(struct decoder *decoder, struct input *input, const struct bcpack_format *format,

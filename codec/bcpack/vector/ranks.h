@@ -3,283 +3,286 @@
 
 #include "codec/bcpack/vector/lines.h"
 
-INLINE bytes positions_of(const struct canvas *canvas, size_t v, const struct wide_row *green,
-			  const words *gain)
+INLINE union row *canvas_at(struct canvas *canvas, int x, int y)
 {
-	words positions[2];
+	return &canvas->positions[y + 2][x + 2];
+}
+
+INLINE bytes is_outside(const struct heads *heads, size_t v, int x, int y, unsigned subset)
+{
+	return ~mask_of(is(heads->partition[y].v[v] & all(3U << 2 * x), subset << 2 * x));
+}
+
+/* What is added to a line's low and high endpoints: a p-bit, or else half a step. */
+struct rises {
+	struct levels low, high;
+};
+
+INLINE struct rises rises_of(const struct decoder *decoder, size_t v, unsigned subset, unsigned channel,
+			     bool has_p_bits, bool is_wide)
+{
+	static const uint8_t low_rises[16] = {255, 0, 0, 0, 255, 255, 0, 0, 0, 255, 0, 255, 0, 255, 0, 255};
+	static const uint8_t high_rises[16] = {255, 0, 0, 0, 255, 255, 0, 0, 0, 0, 255, 255, 0, 0, 255, 255};
+	struct levels half_step = halve(load(&decoder->heads.step[channel], v), is_wide);
+
+	if (is_wide || !has_p_bits)
+		return (struct rises){half_step, half_step};
+
+	bytes type = look_up(decoder->lookups->parity, decoder->heads.mode.v[v]);
+	bytes index = shift_up(type, 2) + decoder->lines.parity[subset].v[v];
+
+	return (struct rises){of_bytes(as_bytes(half_step) & look_up(low_rises, index)),
+			      of_bytes(as_bytes(half_step) & look_up(high_rises, index))};
+}
+
+/* The half's lanes on a scale of 16 bits. */
+INLINE words full_scale(struct levels a, unsigned half, bool is_wide)
+{
+	return is_wide ? a.half[half] : widen_up(as_bytes(a), half);
+}
+
+struct frame {
+	struct levels floor, span;
+	words gain[2];
+};
+
+INLINE bytes positions_of(const struct frame *frame, struct levels green, bool is_wide)
+{
+	struct levels rise = least_level(level_excess(green, frame->floor, is_wide), frame->span, is_wide);
+
+	return (bytes)(high_product(full_scale(rise, 0, is_wide), frame->gain[0]) |
+		       high_product(full_scale(rise, 1, is_wide), frame->gain[1]) << 8);
+}
+
+INLINE struct frame take_frame(struct decoder *decoder, size_t v, unsigned subset, bool has_p_bits,
+			       bool is_wide)
+{
+	struct rises rises = rises_of(decoder, v, subset, DSTOR_BC_GREEN, has_p_bits, is_wide);
+	struct frame frame = {
+		.floor = plus(load(&decoder->lines.low[subset][DSTOR_BC_GREEN], v), rises.low, is_wide)};
+	struct levels span =
+		level_excess(plus(load(&decoder->lines.high[subset][DSTOR_BC_GREEN], v), rises.high, is_wide),
+			     frame.floor, is_wide);
+
+	store(&decoder->canvas.floor[subset], v, frame.floor, is_wide);
+	store(&decoder->canvas.span[subset], v, span, is_wide);
+
+	/* In bytes, any span up to 1 gives the same positions. */
+	frame.span = most_level(span, all_levels(is_wide ? BCPACK_SPAN_MIN : 1, is_wide), is_wide);
+	EACH_HALF(half)
+		frame.gain[half] = divide(BCPACK_GAIN, full_scale(frame.span, half, is_wide));
+	return frame;
+}
+
+/* The first subset fills all of the borders, and each later one takes over its part. */
+INLINE void fill_borders_of(struct decoder *decoder, unsigned subset, bool is_first, bool is_wide)
+{
+	struct canvas *canvas = &decoder->canvas;
+	bool has_p_bits = decoder->pass->type == BCPACK_PASS_BC7;
+
+	decoder->active = decoder->heads.with_subset[subset];
+	EACH_VECTOR(decoder, v) {
+		struct frame frame = take_frame(decoder, v, subset, has_p_bits, is_wide);
+
+		FOR_UNROLLED(int i = 0; i < 4; i++) {
+			bytes left = positions_of(&frame, load(&decoder->lines.left[i], v), is_wide);
+			bytes up = positions_of(&frame, load(&decoder->summaries.bottom[i], v), is_wide);
+
+			if (!is_first && !i)
+				continue;
+			if (!is_first) {
+				left = blend(is_outside(&decoder->heads, v, 0, i, subset),
+					     canvas_at(canvas, -1, i)->v[v], left);
+				up = blend(is_outside(&decoder->heads, v, i, 0, subset),
+					   canvas_at(canvas, i, -1)->v[v], up);
+			}
+			canvas_at(canvas, -1, i)->v[v] = canvas_at(canvas, -2, i)->v[v] = left;
+			canvas_at(canvas, i, -1)->v[v] = canvas_at(canvas, i, -2)->v[v] = up;
+			if (i == 0)
+				canvas_at(canvas, -1, -1)->v[v] = mean(left, up);
+			if (i == 3)
+				canvas_at(canvas, 4, -1)->v[v] = up;
+		}
+	}
+}
+
+INLINE struct levels green_of(struct levels floor, struct levels span, bytes position, bool is_wide)
+{
+	words rises[2];
 
 	EACH_HALF(half)
-		positions[half] =
-			high_product(wide_least(wide_excess(green->v[v][half], canvas->floor.v[v][half]),
-						canvas->span.v[v][half]),
-				     gain[half]);
-	return (bytes)(positions[0] | positions[1] << 8);
+		rises[half] = is_wide ? high_product(widen_up(position, half) * 17,
+						     wide_sum(span.half[half], wide_all(1)))
+				      : widen(position, half) *
+						(words)settle((bytes)(widen(as_bytes(span), half) * 17 + 17));
+	return plus(floor,
+		    is_wide ? (struct levels){{rises[0], rises[1]}}
+			    : of_bytes(high_bytes(rises[0], rises[1])),
+		    is_wide);
 }
 
-INLINE void frame_subsets(struct decoder *decoder, size_t v, const words *gain)
+INLINE void summarise_edges_of(struct decoder *decoder, unsigned subset, bool is_first, bool is_wide)
 {
+	struct summaries *summaries = &decoder->summaries;
+	const struct heads *heads = &decoder->heads;
 	struct canvas *canvas = &decoder->canvas;
-	flags is_split = greater(decoder->heads.subsets.v[v], all(1));
 
-	for (unsigned subset = 0; subset < decoder->heads.most_subsets; subset++) {
-		bytes low = positions_of(canvas, v, &decoder->lines.green_low[subset], gain);
-		bytes high = positions_of(canvas, v, &decoder->lines.green_high[subset], gain);
-		bytes base = least(low, all(BCPACK_TOP - BCPACK_WIDTH_MIN)) & mask_of(is_split);
-		bytes width =
-			pick(is_split, most(excess(high, base), all(BCPACK_WIDTH_MIN)), all(BCPACK_TOP));
-		words even = divide(BCPACK_TOP * 2048, widen(width, 0)),
-		      odd = divide(BCPACK_TOP * 2048, widen(width, 1));
-
-		canvas->base[subset].v[v] = base;
-		canvas->width[subset].v[v] = width;
-		canvas->gain[subset][0].v[v] = low_bytes(even, odd);
-		canvas->gain[subset][1].v[v] = high_bytes(even, odd);
-	}
-}
-
-static void frame_green(struct decoder *decoder)
-{
-	const struct lines *lines = &decoder->lines;
-	struct canvas *canvas = &decoder->canvas;
-	unsigned subsets = decoder->heads.most_subsets;
-
+	decoder->active = heads->with_subset[subset];
 	EACH_VECTOR(decoder, v) {
-		words gain[2];
+		struct levels floor = load(&canvas->floor[subset], v), span = load(&canvas->span[subset], v);
+		bytes idle = heads->lacks[0].v[v];
 
-		EACH_HALF(half) {
-			words floor = lines->green_low[0].v[v][half],
-			      ceiling = lines->green_high[0].v[v][half];
+		FOR_UNROLLED(int i = 0; i < 4; i++) {
+			struct levels right = green_of(floor, span, canvas_at(canvas, 3, i)->v[v], is_wide);
+			struct levels bottom =
+				i == 3 ? right
+				       : green_of(floor, span, canvas_at(canvas, i, 3)->v[v], is_wide);
 
-			for (unsigned subset = 1; subset < subsets; subset++) {
-				words is_present = widen_mask(has_subset(&decoder->heads, v, subset), half);
-
-				floor = wide_least(floor, lines->green_low[subset].v[v][half] | ~is_present);
-				ceiling =
-					wide_most(ceiling, lines->green_high[subset].v[v][half] & is_present);
-			}
-			canvas->floor.v[v][half] = floor;
-			canvas->span.v[v][half] =
-				wide_most(wide_excess(ceiling, floor), wide_all(BCPACK_SPAN_MIN));
-			gain[half] = divide(BCPACK_TOP * 65536 + 32768, canvas->span.v[v][half]);
+			store_unless(is_first ? idle : is_outside(heads, v, 3, i, subset),
+				     &summaries->right[i], v, right, is_wide);
+			store_unless(is_first ? idle : is_outside(heads, v, i, 3, subset),
+				     &summaries->bottom[i], v, bottom, is_wide);
 		}
-		FOR_UNROLLED(unsigned i = 0; i < 4; i++) {
-			canvas->positions[1 + i][0].v[v] = positions_of(canvas, v, &lines->left[i], gain);
-			canvas->positions[0][1 + i].v[v] = positions_of(canvas, v, &lines->up[i], gain);
-		}
-		canvas->positions[0][0].v[v] =
-			mean(canvas->positions[1][0].v[v], canvas->positions[0][1].v[v]);
-		if (subsets > 1)
-			frame_subsets(decoder, v, gain);
 	}
+}
+
+INLINE bytes extent_of(const struct decoder *decoder, size_t v, unsigned set, bool has_p_bits, bool is_wide)
+{
+	const struct heads *heads = &decoder->heads;
+	const struct lines *lines = &decoder->lines;
+	struct rises rises = rises_of(decoder, v, 0, DSTOR_BC_GREEN, has_p_bits, is_wide);
+	bytes extent = {0};
+
+	/* Where the two rises differ, all channels have one step. Elsewhere they cancel out. */
+	struct levels rise = minus(rises.high, rises.low, is_wide);
+	struct levels low_rise = level_excess(rises.low, rises.high, is_wide),
+		      high_rise = plus(low_rise, rise, is_wide);
+
+	for (unsigned channel = 0; channel < decoder->pass->channels; channel++) {
+		bytes own = top_bytes(distance(plus(load(&lines->low[0][channel], v), low_rise, is_wide),
+					       plus(load(&lines->high[0][channel], v), high_rise, is_wide),
+					       is_wide),
+				      is_wide);
+
+		if (channel == DSTOR_BC_ALPHA)
+			own &= ~heads->lacks_alpha.v[v];
+		if (heads->any_dual)
+			own &= heads->in_set_1[channel].v[v] ^ all(set ? 0 : 255);
+		extent = most(extent, own);
+	}
+	return extent;
 }
 
 /* Gives the most bits that a rank has. */
-static unsigned choose_classes(struct decoder *decoder, unsigned set)
+INLINE unsigned choose_classes(struct decoder *decoder, unsigned set, bool is_wide)
 {
 	const struct index_table *table = &decoder->tables->indices[set];
 	const struct heads *heads = &decoder->heads;
 	struct canvas *canvas = &decoder->canvas;
-	bool by_bits = decoder->pass->mode_count > 1;
+	bool by_bits = decoder->pass->mode_count > 1, has_p_bits = decoder->pass->type == BCPACK_PASS_BC7;
 	bytes most_bits = {0};
 
 	EACH_VECTOR(decoder, v) {
-		bytes bits = heads->rank_bits[set].v[v] & heads->has_fields.v[v];
-		bytes first_weight = times_4(by_bits ? excess(bits, all(2)) : decoder->lines.parity[0].v[v]);
+		bytes bits = heads->rank_bits[set].v[v],
+		      extent = extent_of(decoder, v, set, has_p_bits, is_wide);
+		bytes ramp = by_bits ? excess(bits, all(2)) : decoder->lines.parity[0].v[v];
+		bytes grade = most(look_up(dstor_bcpack_extent_grades[0], least(extent, all(15))),
+				   look_up(dstor_bcpack_extent_grades[1], extent >> 4));
+		bytes class = look_up_in(decoder->lookups->classes, 48, shift_up(ramp, 4) + grade);
+		bytes idle = heads->lacks[0].v[v] | mask_of(is(bits, 0));
 
-		first_weight += first_weight;
-
-		bytes extent = grade(dstor_bcpack_extent_grades, decoder->lines.extent[set].v[v]);
-		bytes class = look_up(decoder->lookups->classes, 64, first_weight + first_weight + extent);
-
-		canvas->first_weight.v[v] = first_weight;
-		canvas->first_context.v[v] = look_up(table->first_context, 16, class);
-		canvas->level_mask.v[v] = look_up(table->level_mask, 16, class);
-		canvas->is_live.v[v] =
-			look_up(table->has_contexts, 16, class) & mask_of(greater(bits, all(0)));
+		canvas->ramp.v[v] = shift_up(ramp, 3);
+		canvas->first_context.v[v] =
+			pick(equal(idle, all(0)), look_up(table->first_context, class), all(128));
+		canvas->level_mask.v[v] = look_up(table->level_mask, class);
 		most_bits = most(most_bits, bits);
 	}
 	return bits_of(is(most_bits, 4)) ? 4 : bits_of(is(most_bits, 3)) ? 3 : 2;
 }
 
-/* Which subset a pixel is in, unless the step has just one. */
-struct membership {
-	flags in_1, in_2;
-	unsigned subsets;
-};
-
-INLINE struct membership membership_of(const struct heads *heads, size_t v, unsigned pixel, unsigned subsets)
+INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits, size_t contexts)
 {
-	bytes partition = heads->partition[pixel / 4].v[v];
-
-	return (struct membership){has_bit(partition, 1U << pixel % 4 * 2),
-				   has_bit(partition, 2U << pixel % 4 * 2), subsets};
-}
-
-INLINE bytes of_subset(struct membership in, bytes first, bytes second, bytes third)
-{
-	bytes chosen = in.subsets > 1 ? pick(in.in_1, second, first) : first;
-
-	return in.subsets > 2 ? pick(in.in_2, third, chosen) : chosen;
-}
-
-INLINE bytes row_of_subset(struct membership in, const union row *rows, size_t stride, size_t v)
-{
-	return of_subset(in, rows[0].v[v], rows[stride].v[v], rows[2 * stride].v[v]);
-}
-
-struct predictor {
-	bytes weights[BCPACK_TAPS / 2];
-	words bias;
-};
-
-INLINE void choose_contexts(struct decoder *decoder, const struct predictor *predictor, unsigned pixel,
-			    unsigned subsets)
-{
-	const struct canvas *canvas = &decoder->canvas;
-	size_t x = pixel % 4, y = pixel / 4;
-	const union row *here = &canvas->positions[0][0] + 5 * (y + 1) + x + 1;
-	const union row *rows[BCPACK_TAPS] = {here - 1,		  here - 5,	      here - 6,
-					      here - 5 + (x < 3), here - 1 - (x > 0), here - 5 - 5 * (y > 0)};
-
-	EACH_VECTOR(decoder, v) {
-		struct membership in = membership_of(&decoder->heads, v, pixel, subsets);
-		bytes taps[BCPACK_TAPS];
-		words levels[2];
-
-		FOR_UNROLLED(unsigned i = 0; i < BCPACK_TAPS; i++) {
-			taps[i] = rows[i]->v[v];
-			if (subsets > 1)
-				taps[i] = least(excess(taps[i], row_of_subset(in, canvas->base, 1, v)),
-						row_of_subset(in, canvas->width, 1, v));
-		}
-		EACH_HALF(half) {
-			words total = weigh(taps[0], taps[1], predictor->weights[0], half) +
-				      weigh(taps[2], taps[3], predictor->weights[1], half) +
-				      weigh(taps[4], taps[5], predictor->weights[2], half);
-
-			if (subsets > 1)
-				total = signed_high_product(
-					total,
-					(words)zip(row_of_subset(in, &canvas->gain[0][0], 2, v),
-						   row_of_subset(in, &canvas->gain[0][1], 2, v), half));
-			else
-				total = (words)((signed_words)total >> 5);
-			levels[half] = (words)((signed_words)(total + predictor->bias) >> 4);
-		}
-
-		bytes level = look_up(reversed_levels, 16,
-				      least(unzip(levels[0], levels[1]), all(BCPACK_LEVELS - 1)));
-
-		decoder->context.v[v] = canvas->first_context.v[v] + (level & canvas->level_mask.v[v]);
-	}
-}
-
-INLINE void place_pixel(struct decoder *decoder, const union row *ranks, unsigned pixel, unsigned bits,
-			unsigned subsets)
-{
-	struct canvas *canvas = &decoder->canvas;
-	const uint8_t *table = subsets > 1 ? decoder->lookups->weights : decoder->lookups->positions;
-	union row *positions = &canvas->positions[1 + pixel / 4][1 + pixel % 4];
-
-	EACH_VECTOR(decoder, v) {
-		bytes position = look_up(table, bits == 4 ? 32 : 16, canvas->first_weight.v[v] + ranks->v[v]);
-
-		if (subsets > 1) {
-			struct membership in = membership_of(&decoder->heads, v, pixel, subsets);
-			bytes width = row_of_subset(in, canvas->width, 1, v);
-
-			position = row_of_subset(in, canvas->base, 1, v) +
-				   high_bytes(widen(position, 0) * widen(width, 0) + 128,
-					      widen(position, 1) * widen(width, 1) + 128);
-		}
-		positions->v[v] = position;
-	}
-}
-
-INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits, unsigned contexts,
-			   unsigned subsets)
-{
+	/* By a signed level, which has the top bit of the unsigned one flipped. */
+	static const uint8_t reversed[BCPACK_LEVELS] = {1, 9, 5, 13, 3, 11, 7, 15, 0, 8, 4, 12, 2, 10, 6, 14};
+	static const int taps[BCPACK_TAPS] = {-1, -CANVAS_PITCH,    -CANVAS_PITCH - 1, -CANVAS_PITCH + 1,
+					      -2, -2 * CANVAS_PITCH};
 	const struct index_table *table = &decoder->tables->indices[set];
-	struct predictor predictor = {.bias = wide_all(table->taps[BCPACK_TAPS])};
+	const struct pass_lookups *lookups = decoder->lookups;
+	struct canvas *canvas = &decoder->canvas;
 
-	FOR_UNROLLED(unsigned i = 0; i < BCPACK_TAPS / 2; i++)
-		predictor.weights[i] = zip(all(table->taps[2 * i]), all(table->taps[2 * i + 1]), 0);
+	bytes products[BCPACK_TAPS];
 
-	for (unsigned pixel = 0; pixel < DSTOR_BC_PIXELS; pixel++) {
+	FOR_UNROLLED(unsigned i = 0; i < BCPACK_TAPS; i++)
+		products[i] = repeat(table->products[i]);
+	for (int pixel = 0; pixel < DSTOR_BC_PIXELS; pixel++) {
+		union row *here =
+			(union row *)canvas->positions + (2 + pixel / 4) * CANVAS_PITCH + 2 + pixel % 4;
 		union row *ranks = &decoder->ranks[set][pixel];
 
-		if (subsets == 1)
-			choose_contexts(decoder, &predictor, pixel, 1);
-		else if (subsets == 2)
-			choose_contexts(decoder, &predictor, pixel, 2);
-		else
-			choose_contexts(decoder, &predictor, pixel, 3);
-		EACH_VECTOR(decoder, v)
-			ranks->v[v] =
-				read_symbol(decoder, v, table->last[0], BCPACK_INDEX_CONTEXTS_MAX, contexts,
-					    bits, decoder->context.v[v], decoder->canvas.is_live.v[v]);
-		if (subsets == 1)
-			place_pixel(decoder, ranks, pixel, bits, 1);
-		else
-			place_pixel(decoder, ranks, pixel, bits, 3);
+		EACH_VECTOR(decoder, v) {
+			bytes total = {0};
+
+			FOR_UNROLLED(unsigned i = BCPACK_TAPS; i--;)
+				total += shuffle(products[i], here[taps[i]].v[v]);
+
+			bytes level = look_up(reversed, signed_sum(total, total) >> 4);
+
+			decoder->context.v[v] =
+				canvas->first_context.v[v] + (level & canvas->level_mask.v[v]);
+		}
+		EACH_VECTOR(decoder, v) {
+			bytes rank = ranks->v[v] =
+				read_symbol(decoder, v, table->bounds[0], BCPACK_INDEX_CONTEXTS_MAX, contexts,
+					    bits, decoder->context.v[v]);
+
+			/* The pixel above right of the last column is the one above. */
+			here[0].v[v] = here[1].v[v] =
+				bits < 4 ? look_up(lookups->short_positions, canvas->ramp.v[v] + rank)
+					 : look_up_in(lookups->positions, 32, canvas->ramp.v[v] + rank);
+		}
+		refill(decoder);
 	}
 }
 
-INLINE void read_pixels_with(struct decoder *decoder, unsigned set, unsigned bits, unsigned subsets)
+INLINE void read_pixels_with(struct decoder *decoder, unsigned set, unsigned bits)
 {
 	unsigned contexts = decoder->tables->indices[set].context_count;
 
 	if (contexts <= 16)
-		read_pixels_of(decoder, set, bits, 16, subsets);
+		read_pixels_of(decoder, set, bits, 16);
 	else if (contexts <= 32)
-		read_pixels_of(decoder, set, bits, 32, subsets);
+		read_pixels_of(decoder, set, bits, 32);
+	else if (contexts <= 48)
+		read_pixels_of(decoder, set, bits, 48);
 	else
-		read_pixels_of(decoder, set, bits, 64, subsets);
+		read_pixels_of(decoder, set, bits, 64);
 }
 
-static void read_pixels(struct decoder *decoder, unsigned set, unsigned subsets)
+static void read_pixels(struct decoder *decoder, unsigned set, unsigned bits)
 {
-	unsigned bits = choose_classes(decoder, set);
-
 	if (bits == 2)
-		read_pixels_with(decoder, set, 2, subsets);
+		read_pixels_with(decoder, set, 2);
 	else if (bits == 3)
-		read_pixels_with(decoder, set, 3, subsets);
+		read_pixels_with(decoder, set, 3);
 	else
-		read_pixels_with(decoder, set, 4, subsets);
+		read_pixels_with(decoder, set, 4);
 }
 
-INLINE void summarise_edge(const struct canvas *canvas, size_t v, struct wide_row *edge,
-			   const union row *positions, const words *has_fields)
+INLINE void read_ranks(struct decoder *decoder, bool is_wide)
 {
-	EACH_HALF(half) {
-		words above_floor = high_product(widen(positions->v[v], half) * (65535 / BCPACK_TOP),
-						 canvas->span.v[v][half]);
+	fill_borders_of(decoder, 0, true, is_wide);
+	for (unsigned subset = 1; subset < decoder->heads.most_subsets; subset++)
+		fill_borders_of(decoder, subset, false, is_wide);
+	decoder->active = decoder->heads.with_subset[0];
+	read_pixels(decoder, 0, choose_classes(decoder, 0, is_wide));
+	summarise_edges_of(decoder, 0, true, is_wide);
+	for (unsigned subset = 1; subset < decoder->heads.most_subsets; subset++)
+		summarise_edges_of(decoder, subset, false, is_wide);
 
-		edge->v[v][half] = wide_blend(
-			has_fields[half], wide_sum(canvas->floor.v[v][half], above_floor), edge->v[v][half]);
-	}
-}
-
-static void read_ranks(struct decoder *decoder)
-{
-	struct canvas *canvas = &decoder->canvas;
-
-	frame_green(decoder);
-	read_pixels(decoder, 0, decoder->heads.most_subsets);
-	EACH_VECTOR(decoder, v) {
-		words has_fields[2] = {widen_mask(decoder->heads.has_fields.v[v], 0),
-				       widen_mask(decoder->heads.has_fields.v[v], 1)};
-
-		FOR_UNROLLED(unsigned i = 0; i < 4; i++) {
-			summarise_edge(canvas, v, &decoder->summaries.right[i], &canvas->positions[1 + i][4],
-				       has_fields);
-			summarise_edge(canvas, v, &decoder->summaries.bottom[i], &canvas->positions[4][1 + i],
-				       has_fields);
-		}
-	}
-	if (decoder->heads.any_dual) {
-		memset(canvas->positions, BCPACK_TOP / 2, sizeof(canvas->positions));
-		read_pixels(decoder, 1, 1);
+	decoder->active = decoder->heads.with_subset[0];
+	if (!is_wide && decoder->heads.any_dual) {
+		fill((union row *)decoder->canvas.positions,
+		     sizeof(decoder->canvas.positions) / sizeof(union row), BCPACK_MIDDLE);
+		read_pixels(decoder, 1, choose_classes(decoder, 1, is_wide));
 	}
 }

@@ -5,6 +5,8 @@
 
 #include <endian.h>
 
+static const uint8_t reversed_levels[BCPACK_LEVELS] = {0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15};
+
 struct input {
 	const uint8_t *next, *end;
 };
@@ -33,9 +35,28 @@ INLINE bool take_number(struct input *input, size_t size, uint32_t *number)
 	return taken;
 }
 
-static bool take_weights(struct input *input, int8_t *weights, size_t count)
+static bool take_features(struct input *input, int8_t *weights, size_t count)
 {
-	return take(input, weights, count) && !memchr(weights, 0x80, count);
+	bool is_valid = take(input, weights, count);
+
+	for (size_t i = 0; i < count; i++)
+		is_valid &=
+			weights[i] >= -BCPACK_FEATURE_WEIGHT_MAX && weights[i] <= BCPACK_FEATURE_WEIGHT_MAX;
+	return is_valid;
+}
+
+/* The last weight is a bias. */
+static bool take_taps(struct input *input, struct index_table *table)
+{
+	int8_t weights[BCPACK_TAPS + 1];
+
+	if (!take(input, weights, sizeof(weights)))
+		return false;
+	for (unsigned tap = 0; tap < BCPACK_TAPS; tap++)
+		for (int position = 0; position <= BCPACK_TOP; position++)
+			table->products[tap][position] = (uint8_t)((position - BCPACK_MIDDLE) * weights[tap] +
+								   (tap ? 0 : weights[BCPACK_TAPS]));
+	return true;
 }
 
 static bool take_distribution(struct input *input, enum bcpack_book book,
@@ -73,15 +94,18 @@ INLINE void transpose(bytes *rows, unsigned count)
 }
 
 /* Stores 16 contexts by symbol, with @stride bytes for each. */
-static void store_contexts(const struct bcpack_distribution *contexts, uint8_t *last, size_t stride)
+static void store_contexts(const struct bcpack_distribution *contexts, uint8_t *bounds, size_t stride)
 {
 	bytes rows[16];
 
 	FOR_UNROLLED(unsigned i = 0; i < 16; i++)
-		rows[i] = look_up(contexts[i].last, 16, lane_numbers(0) & 15) ^ 128;
+		rows[i] = ~repeat(contexts[i].last);
 	transpose(rows, 16);
-	FOR_UNROLLED(unsigned symbol = 0; symbol < BCPACK_SYMBOLS_MAX - 1; symbol++)
-		memcpy(last + symbol * stride, &rows[symbol], 16);
+	FOR_UNROLLED(unsigned symbol = BOUNDS_MAX; symbol--;) {
+		if (symbol % 4 != 3 && symbol >= 4)
+			rows[symbol] ^= rows[symbol - 4];
+		memcpy(bounds + symbol * stride, &rows[symbol], 16);
+	}
 }
 
 static bool take_plain_table(struct input *input, struct tables *tables, enum bcpack_table table)
@@ -89,8 +113,9 @@ static bool take_plain_table(struct input *input, struct tables *tables, enum bc
 	struct bcpack_distribution contexts[BCPACK_CONTEXTS], current;
 	uint32_t starts;
 
-	if (bcpack_has_features(table) &&
-	    !take_weights(input, tables->features[table - BCPACK_TABLE_ENDPOINTS], BCPACK_FEATURES))
+	if (table >= BCPACK_TABLE_ENDPOINTS &&
+	    !take_features(input, tables->features[table - BCPACK_TABLE_ENDPOINTS],
+			   dstor_bcpack_table_weights(table)))
 		return false;
 	if (!take_number(input, 2, &starts))
 		return false;
@@ -103,16 +128,17 @@ static bool take_plain_table(struct input *input, struct tables *tables, enum bc
 		contexts[context] = current;
 	}
 	tables->is_certain[table] = !starts;
-	store_contexts(contexts, tables->last[table][0], BCPACK_CONTEXTS);
+	store_contexts(contexts, tables->bounds[table][0], BCPACK_CONTEXTS);
 	return true;
 }
 
 static bool take_index_table(struct input *input, const struct bcpack_pass *pass, struct index_table *table)
 {
-	struct bcpack_distribution contexts[BCPACK_INDEX_CONTEXTS_MAX] = {0};
+	struct bcpack_distribution contexts[BCPACK_INDEX_CONTEXTS_MAX];
 	uint8_t depths[BCPACK_CLASSES / 2];
 
-	if (!take_weights(input, table->taps, sizeof(table->taps)) || !take(input, depths, sizeof(depths)))
+	memset(contexts, 255, sizeof(contexts));
+	if (!take_taps(input, table) || !take(input, depths, sizeof(depths)))
 		return false;
 
 	for (unsigned class = 0; class < BCPACK_CLASSES; class ++) {
@@ -125,7 +151,6 @@ static bool take_index_table(struct input *input, const struct bcpack_pass *pass
 			return false;
 		table->first_context[class] = (uint8_t)table->context_count;
 		table->level_mask[class] = (uint8_t)(count - 1);
-		table->has_contexts[class] = 255;
 
 		/* With a level's bits reversed, a mask keeps its top ones. */
 		for (unsigned i = 0; i < count; i++)
@@ -136,7 +161,9 @@ static bool take_index_table(struct input *input, const struct bcpack_pass *pass
 		table->context_count += count;
 	}
 	for (unsigned first = 0; first < table->context_count; first += 16)
-		store_contexts(&contexts[first], &table->last[0][first], BCPACK_INDEX_CONTEXTS_MAX);
+		store_contexts(&contexts[first], &table->bounds[0][first], BCPACK_INDEX_CONTEXTS_MAX);
+	for (unsigned symbol = 0; symbol < BOUNDS_MAX; symbol++)
+		prepare_long(table->bounds[symbol], BCPACK_INDEX_CONTEXTS_MAX);
 	return true;
 }
 
@@ -150,9 +177,12 @@ static bool take_tables(struct input *input, const struct bcpack_pass *pass, str
 		return false;
 
 	tables->is_signed = is_signed;
+	tables->has_far = present & (1U << BCPACK_TABLE_FAR_LANES | 1U << BCPACK_TABLE_FAR_STEPS);
 	memset(tables->is_certain, true, sizeof(tables->is_certain));
 	memset(tables->features, 0, sizeof(tables->features));
 	memset(tables->indices, 0, sizeof(tables->indices));
+	for (unsigned set = 0; set < 2; set++)
+		memset(tables->indices[set].first_context, 128, BCPACK_CLASSES);
 	for (; present; present &= present - 1) {
 		unsigned table = __builtin_ctz(present);
 

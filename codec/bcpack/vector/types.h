@@ -1,6 +1,6 @@
 /*
  * The vector decoder is one source, in these headers. A level's file defines WIDTH, includes this, defines
- * its few operations, and includes stream.h. avx2.c documents the operations.
+ * its few operations, and includes stream.h. x86.h and avx2.c say what the operations do.
  */
 #pragma once
 
@@ -8,12 +8,19 @@
 
 #include <string.h>
 
+/* Instrumenting every copy of every loop would take a sanitizer many minutes. */
+#ifdef BCPACK_COMPACT
+#define INLINE static inline
+#define FOR_UNROLLED for
+#else
 #define INLINE static inline __attribute__((always_inline))
 #define FOR_UNROLLED _Pragma("GCC unroll 16") for
+#endif
 
 typedef uint8_t bytes __attribute__((vector_size(WIDTH)));
 typedef uint16_t words __attribute__((vector_size(WIDTH)));
 typedef int16_t signed_words __attribute__((vector_size(WIDTH)));
+typedef uint32_t dwords __attribute__((vector_size(WIDTH)));
 
 enum {
 	VECTORS = BCPACK_LANES / WIDTH
@@ -25,7 +32,7 @@ union row {
 	uint8_t lane[BCPACK_LANES];
 };
 
-/* A word for each lane: [v][0] has the even lanes of a row's vector v, and [v][1] the odd ones. */
-struct wide_row {
-	words v[VECTORS][2];
+/* A word for each lane, as its two bytes. */
+struct planes {
+	bytes low, high;
 };
