@@ -83,17 +83,17 @@ INLINE words slide_word(words before, words a)
 }
 
 /*
- * The next bytes of their streams for the flagged lanes of vector @v, and 0 for the others. It may read 32
- * bytes of each stream.
+ * The next bytes of their streams for the flagged lanes of vector @v, and @others for the rest. It may read
+ * 32 bytes of each stream.
  */
-INLINE bytes take_bytes(flags where, const uint8_t **streams, size_t v)
+INLINE bytes take_bytes(flags where, bytes others, const uint8_t **streams, size_t v)
 {
 	uint64_t bits = bits_of(where);
 	const uint8_t *first = streams[v], *second = first + __builtin_popcountll(bits & 0xffff);
 	bytes next = (bytes)_mm256_loadu2_m128i((const __m128i *)second, (const __m128i *)first);
 
 	streams[v] = first + __builtin_popcountll(bits);
-	return shuffle(next, ~running_sums(where)) & where;
+	return pick(where, shuffle(next, places_in(where)), others);
 }
 
 #include "codec/bcpack/vector/stream.h"

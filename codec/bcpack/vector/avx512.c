@@ -71,7 +71,7 @@ INLINE bytes look_up_long(const uint8_t *table, size_t size, bytes index, flags 
 }
 
 /* The second stream is loaded so that it goes on where the bytes taken from the first end. */
-INLINE bytes take_bytes(flags where, const uint8_t **streams, size_t v)
+INLINE bytes take_bytes(flags where, bytes others, const uint8_t **streams, size_t v)
 {
 	const uint8_t *first = streams[2 * v], *second = streams[2 * v + 1];
 	unsigned count = __builtin_popcount((uint32_t)where);
@@ -80,12 +80,12 @@ INLINE bytes take_bytes(flags where, const uint8_t **streams, size_t v)
 
 	streams[2 * v] = first + count;
 	streams[2 * v + 1] = second + __builtin_popcountll(where >> 32);
-	return (bytes)_mm512_maskz_expand_epi8(where, next);
+	return (bytes)_mm512_mask_expand_epi8((native)others, where, next);
 }
 #else
 #define LEVEL dstor_bcpack_avx512bw
 
-INLINE bytes take_bytes(flags where, const uint8_t **streams, size_t v)
+INLINE bytes take_bytes(flags where, bytes others, const uint8_t **streams, size_t v)
 {
 	const uint8_t *first = streams[2 * v], *third = streams[2 * v + 1];
 	const uint8_t *second = first + __builtin_popcountll(where & 0xffff);
@@ -97,7 +97,8 @@ INLINE bytes take_bytes(flags where, const uint8_t **streams, size_t v)
 	next = _mm512_inserti32x4(next, _mm_loadu_si128((const __m128i *)fourth), 3);
 	streams[2 * v] = first + __builtin_popcount((uint32_t)where);
 	streams[2 * v + 1] = third + __builtin_popcountll(where >> 32);
-	return (bytes)_mm512_maskz_shuffle_epi8(where, next, (native)~running_sums(mask_of(where)));
+	return (bytes)_mm512_mask_shuffle_epi8((native)others, where, next,
+					       (native)places_in(mask_of(where)));
 }
 #endif
 

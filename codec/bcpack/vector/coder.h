@@ -9,18 +9,22 @@ INLINE void set_states(struct decoder *decoder, size_t v, struct planes states)
 	decoder->state_low.v[v] = states.low;
 }
 
-/* Follows each symbol and each read of raw bits. In a loop of its own, its long waits overlap better. */
-INLINE void refill(struct decoder *decoder)
+/*
+ * A state that has run short takes its byte only when it is next needed, which saves a loop. Nothing else may
+ * take from its stream until then.
+ */
+INLINE struct planes refilled_states(struct decoder *decoder, size_t v)
 {
-	EACH_VECTOR(decoder, v) {
-		bytes low = decoder->state_low.v[v], high = decoder->state_high.v[v];
-		flags is_short = is(high, 0);
-		bytes moved = only(is_short, low);
+	bytes low = decoder->state_low.v[v], high = decoder->state_high.v[v];
+	flags is_short = is(high, 0);
 
-		set_states(decoder, v,
-			   (struct planes){(low ^ moved) | take_bytes(is_short, decoder->streams, v),
-					   high | moved});
-	}
+	return (struct planes){take_bytes(is_short, low, decoder->streams, v), high | only(is_short, low)};
+}
+
+static void refill(struct decoder *decoder)
+{
+	EACH_VECTOR(decoder, v)
+		set_states(decoder, v, refilled_states(decoder, v));
 }
 
 /*
@@ -55,7 +59,8 @@ INLINE flags try_bound(struct search *search, bytes bound)
 INLINE bytes read_symbol(struct decoder *decoder, size_t v, const uint8_t *bounds, size_t stride,
 			 size_t contexts, unsigned bits, bytes context)
 {
-	bytes slot = decoder->state_low.v[v], fine[3] = {0};
+	struct planes states = refilled_states(decoder, v);
+	bytes slot = states.low, fine[3] = {0};
 	struct search search = {slot, slot, slot, all(0)};
 	size_t count = 1U << bits;
 
@@ -75,8 +80,7 @@ INLINE bytes read_symbol(struct decoder *decoder, size_t v, const uint8_t *bound
 	FOR_UNROLLED(size_t i = 3; i--;)
 		try_bound(&search, fine[i]);
 
-	set_states(decoder, v,
-		   multiply_add(decoder->state_high.v[v], search.nearest - search.furthest, search.nearest));
+	set_states(decoder, v, multiply_add(states.high, search.nearest - search.furthest, search.nearest));
 	return search.unreached + all((unsigned)count - 1);
 }
 
@@ -85,7 +89,6 @@ INLINE void read_symbols_of(struct decoder *decoder, const uint8_t *bounds, unsi
 	EACH_VECTOR(decoder, v)
 		decoder->symbol.v[v] = read_symbol(decoder, v, bounds, BCPACK_CONTEXTS, BCPACK_CONTEXTS, bits,
 						   decoder->context.v[v]);
-	refill(decoder);
 }
 
 /* Sets the row of symbols from that of contexts. */
@@ -108,8 +111,8 @@ INLINE bytes read_raw_bits(struct decoder *decoder, size_t v, bytes count)
 {
 	static const uint8_t factors[16] = {0, 128, 64, 32, 16, 8, 4, 2, 1};
 	static const uint8_t masks[16] = {0, 1, 3, 7, 15, 31, 63, 127, 255};
-	bytes low = decoder->state_low.v[v], high = decoder->state_high.v[v],
-	      factor = look_up(factors, count);
+	struct planes before = refilled_states(decoder, v);
+	bytes low = before.low, high = before.high, factor = look_up(factors, count);
 	words shifted[2];
 
 	EACH_HALF(half)
@@ -131,17 +134,20 @@ static void read_high_bytes(struct decoder *decoder, bool are_any)
 		return;
 	EACH_VECTOR(decoder, v)
 		decoder->value[1].v[v] = read_raw_bits(decoder, v, excess(decoder->raw_count.v[v], all(8)));
-	refill(decoder);
 }
 
 /* Sets the symbols to the buckets of numbers of up to @bits bits, and the values to the numbers. */
 static void read_values(struct decoder *decoder, enum bcpack_table table, const union row *bits)
 {
+	const uint8_t *bounds = decoder->tables->bounds[table][0];
+	bool is_certain = decoder->tables->is_certain[table];
 	bytes longest = {0};
 
-	read_symbols(decoder, table, 4);
 	EACH_VECTOR(decoder, v) {
-		bytes bucket = decoder->symbol.v[v];
+		bytes bucket = decoder->symbol.v[v] =
+			is_certain ? all(0)
+				   : read_symbol(decoder, v, bounds, BCPACK_CONTEXTS, BCPACK_CONTEXTS, 4,
+						 decoder->context.v[v]);
 		bytes count = only(is(bucket, BCPACK_ESCAPE), bits->v[v]) |
 			      look_up(dstor_bcpack_buckets.raw_bits, bucket);
 
@@ -149,12 +155,10 @@ static void read_values(struct decoder *decoder, enum bcpack_table table, const 
 		decoder->raw_count.v[v] = count;
 		longest = most(longest, count);
 	}
-	if (bits_of(greater(longest, all(0)))) {
+	if (bits_of(greater(longest, all(0))))
 		EACH_VECTOR(decoder, v)
 			decoder->value[0].v[v] +=
 				read_raw_bits(decoder, v, least(decoder->raw_count.v[v], all(8)));
-		refill(decoder);
-	}
 	if (decoder->pass->scale_bits > 8)
 		read_high_bytes(decoder, bits_of(greater(longest, all(8))));
 }

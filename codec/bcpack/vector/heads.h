@@ -3,13 +3,14 @@
 
 #include "codec/bcpack/vector/coder.h"
 
-/* The shortest run of the active vectors that has all lanes which are not @idle. */
+/* The shortest run of the active vectors that has all lanes which are not @idle, in whole groups. */
 INLINE struct vectors vectors_without(const struct decoder *decoder, const union row *idle)
 {
 	unsigned busy = 0;
 
 	EACH_VECTOR(decoder, v)
-		busy |= (unsigned)any(~idle->v[v]) << v;
+		busy |= (any(~idle->v[v]) ? (1U << GROUP_VECTORS) - 1 : 0)
+			<< v / GROUP_VECTORS * GROUP_VECTORS;
 	return busy ? (struct vectors){__builtin_ctz(busy), 32 - __builtin_clz(busy)}
 		    : (struct vectors){0, 0};
 }

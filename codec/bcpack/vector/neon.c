@@ -106,7 +106,7 @@ INLINE void store_pieces(uint8_t *dest, size_t stride, bytes a)
 	vst1q_u8(dest, (uint8x16_t)a);
 }
 
-INLINE bytes take_bytes(flags where, const uint8_t **streams, size_t v)
+INLINE bytes take_bytes(flags where, bytes others, const uint8_t **streams, size_t v)
 {
 	const bytes dword_ends = {128, 128, 128, 128, 3, 3, 3, 3, 128, 128, 128, 128, 11, 11, 11, 11};
 	const bytes qword_ends = {128, 128, 128, 128, 128, 128, 128, 128, 7, 7, 7, 7, 7, 7, 7, 7};
@@ -116,7 +116,7 @@ INLINE bytes take_bytes(flags where, const uint8_t **streams, size_t v)
 	counts += ON_BYTES(vqtbl1q, counts, dword_ends);
 	counts += ON_BYTES(vqtbl1q, counts, qword_ends);
 	streams[v / 2] = next + counts[15];
-	return ON_BYTES(vqtbl1q, repeat(next), counts - 1) & where;
+	return pick(where, ON_BYTES(vqtbl1q, repeat(next), counts - 1), others);
 }
 
 #include "codec/bcpack/vector/stream.h"

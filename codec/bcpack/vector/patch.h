@@ -50,6 +50,8 @@ INLINE bool copy_blocks(struct decoder *decoder, uint8_t *blocks, size_t size)
 	}
 	if (wrong)
 		return false;
+	if (literals[0] | literals[1])
+		refill(decoder);
 
 	for (size_t word = 0; word < BCPACK_LANES / 64; word++) {
 		EACH_LANE_IN(copies[word], 64 * word, lane)
@@ -147,7 +149,8 @@ static void lay_out_lanes(struct decoder *decoder, unsigned columns, unsigned ro
 
 	decoder->steps = (rows + fronts - 1) / fronts;
 	decoder->lane_count = fronts * columns;
-	decoder->active = decoder->used = (struct vectors){0, (decoder->lane_count + WIDTH - 1) / WIDTH};
+	decoder->active = decoder->used = (struct vectors){
+		0, (decoder->lane_count - 1) / (GROUP_VECTORS * WIDTH) * GROUP_VECTORS + GROUP_VECTORS};
 
 	for (size_t v = 0; v < VECTORS; v++)
 		decoder->is_unused.v[v] = mask_of(greater(lane_numbers(v), all(decoder->lane_count - 1)));
@@ -194,6 +197,7 @@ static bool decode_coded(struct decoder *decoder, struct input *input, const str
 				return false;
 	}
 
+	refill(decoder);
 	EACH_VECTOR(decoder, v)
 		if (bits_of(is(decoder->state_high.v[v], 1) & is(decoder->state_low.v[v], 0)) !=
 		    UINT64_MAX >> (64 - WIDTH))

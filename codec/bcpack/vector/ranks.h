@@ -206,17 +206,18 @@ INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits,
 	static const uint8_t reversed[BCPACK_LEVELS] = {1, 9, 5, 13, 3, 11, 7, 15, 0, 8, 4, 12, 2, 10, 6, 14};
 	static const int taps[BCPACK_TAPS] = {-1, -CANVAS_PITCH,    -CANVAS_PITCH - 1, -CANVAS_PITCH + 1,
 					      -2, -2 * CANVAS_PITCH};
+	static const uint8_t places[DSTOR_BC_PIXELS] = {
+		FOUR_FROM(2 * CANVAS_PITCH + 2), FOUR_FROM(3 * CANVAS_PITCH + 2),
+		FOUR_FROM(4 * CANVAS_PITCH + 2), FOUR_FROM(5 * CANVAS_PITCH + 2)};
 	const struct index_table *table = &decoder->tables->indices[set];
 	const struct pass_lookups *lookups = decoder->lookups;
 	struct canvas *canvas = &decoder->canvas;
-
 	bytes products[BCPACK_TAPS];
 
 	FOR_UNROLLED(unsigned i = 0; i < BCPACK_TAPS; i++)
 		products[i] = repeat(table->products[i]);
-	for (int pixel = 0; pixel < DSTOR_BC_PIXELS; pixel++) {
-		union row *here =
-			(union row *)canvas->positions + (2 + pixel / 4) * CANVAS_PITCH + 2 + pixel % 4;
+	for (size_t pixel = 0; pixel < DSTOR_BC_PIXELS; pixel++) {
+		union row *here = (union row *)canvas->positions + places[pixel];
 		union row *ranks = &decoder->ranks[set][pixel];
 
 		EACH_VECTOR(decoder, v) {
@@ -240,7 +241,6 @@ INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits,
 				bits < 4 ? look_up(lookups->short_positions, canvas->ramp.v[v] + rank)
 					 : look_up_in(lookups->positions, 32, canvas->ramp.v[v] + rank);
 		}
-		refill(decoder);
 	}
 }
 

@@ -23,7 +23,8 @@ typedef int16_t signed_words __attribute__((vector_size(WIDTH)));
 typedef uint32_t dwords __attribute__((vector_size(WIDTH)));
 
 enum {
-	VECTORS = BCPACK_LANES / WIDTH
+	VECTORS = BCPACK_LANES / WIDTH,
+	GROUP_VECTORS = (BCPACK_GROUP_LANES + WIDTH - 1) / WIDTH,
 };
 
 /* A byte for each lane. A mask has 0 or 255. */

@@ -68,14 +68,15 @@ INLINE struct planes multiply_add(bytes a, bytes b, bytes c)
 	return result;
 }
 
-/* Adds to each byte all before it in its 16. */
-INLINE bytes running_sums(bytes a)
+/* For each lane of a mask, how many before it in its 16 are set. */
+INLINE bytes places_in(bytes mask)
 {
 	bytes dword_ends = {EACH_16(128, 128, 128, 128, 3, 3, 3, 3, 128, 128, 128, 128, 11, 11, 11, 11)};
 	bytes qword_ends = {EACH_16(128, 128, 128, 128, 128, 128, 128, 128, 7, 7, 7, 7, 7, 7, 7, 7)};
 
-	a += (bytes)((dwords)a << 8);
-	a += (bytes)((dwords)a << 16);
-	a += shuffle(a, dword_ends);
-	return a + shuffle(a, qword_ends);
+	/* The factor is 0x01010101 / 255 modulo 2^32, so the product has the running counts of each dword. */
+	bytes counts = (bytes)((dwords)mask * 0xfbfcfdff);
+
+	counts += shuffle(counts, dword_ends);
+	return (counts + mask) + shuffle(counts, qword_ends);
 }
