@@ -11,7 +11,8 @@
 #include <string.h>
 
 enum {
-	THREADS_MAX = 16,			 /* each holds a zstd 19 context or two */
+	THREADS_MAX = 16, /* each holds a zstd 19 context or two */
+	RECOVERY_NS = 3000000,
 	SCRATCH_SIZE = 3 * DSTOR_CUT_STREAM_MAX, /* two streams between stages and a few tiles would do */
 };
 
@@ -182,8 +183,18 @@ static int decode(struct trial *trial, const struct pass *pass, size_t index, bo
 	return 0;
 }
 
+/* Some CPUs lower their clock for AVX-512, and keep it low for as long as any vector code follows. */
+static void let_clock_recover(void)
+{
+	for (uint64_t end = clock_ns(CLOCK_MONOTONIC) + RECOVERY_NS; clock_ns(CLOCK_MONOTONIC) < end;)
+		continue;
+}
+
 static int decode_all(struct trial *trial, const struct pass *pass, bool check, uint64_t *ns)
 {
+	if (trial->level > DSTOR_SIMD_AVX2)
+		let_clock_recover();
+
 	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	int r = 0;
 

@@ -1,5 +1,7 @@
 #include "codec/bcpack/format.h"
 
+#include "codec/bcpack/layouts.h"
+
 const struct bcpack_buckets dstor_bcpack_buckets = {
 	.base = {0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24, 32, 64, 0},
 	.raw_bits = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 2, 3, 3, 5, 6, 0},

@@ -35,7 +35,7 @@ enum bcpack_kind {
 	BCPACK_KIND_LITERAL, /* as are the two numbers after it */
 };
 
-/* The tables whose contexts are 0 to 15. */
+/* Contexts are 0 to 15, except in the tables of indices. */
 enum bcpack_table {
 	BCPACK_TABLE_KIND,
 	BCPACK_TABLE_FAR_LANES,

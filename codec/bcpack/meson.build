@@ -1,5 +1,5 @@
 bcpack_sources = [
-  'books.c', 'decode.c', 'format.c', 'modes.c', 'partitions.c', 'scalar.c',
+  'books.c', 'decode.c', 'format.c', 'partitions.c', 'scalar.c',
   'model/block.c', 'model/lines.c', 'model/ranks.c', 'model/wave.c',
   'encoder/distribution.c', 'encoder/encode.c', 'encoder/fit.c', 'encoder/kinds.c', 'encoder/patch.c',
   'encoder/split.c', 'encoder/tables.c',

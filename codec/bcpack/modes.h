@@ -16,8 +16,9 @@ enum dstor_bc_channel {
 /* Field 4 * endpoint + channel is a channel of an endpoint. Subset s has endpoints 2s and 2s + 1. */
 enum {
 	DSTOR_BC_SUBSETS_MAX = 3,
-	DSTOR_BC_FIELD_SHAPE = 2 * DSTOR_BC_SUBSETS_MAX * DSTOR_BC_CHANNELS, /* partition, or rotation */
-	DSTOR_BC_FIELD_PARITY,						     /* bit e is endpoint e's p-bit */
+	DSTOR_BC_FIELD_SHAPE =
+		2 * DSTOR_BC_SUBSETS_MAX * DSTOR_BC_CHANNELS, /* partition, or rotation and index selection */
+	DSTOR_BC_FIELD_PARITY,				      /* bit e is endpoint e's p-bit */
 	DSTOR_BC_FIELDS,
 	DSTOR_BC_RUNS_MAX = 25,
 	DSTOR_BC_MODES_MAX = 14,
@@ -50,9 +51,6 @@ struct dstor_bc_mode {
 
 	struct dstor_bc_run layout[DSTOR_BC_RUNS_MAX]; /* follows the prefix, and ends at a count of 0 */
 };
-
-extern const struct dstor_bc_mode dstor_bc1_mode, dstor_bc2_alpha_mode, dstor_bc4_mode;
-extern const struct dstor_bc_mode dstor_bc6h_modes[14], dstor_bc7_modes[8];
 
 /* Two bits a pixel give its subset. The first 64 have two subsets, and the others three. */
 extern const uint32_t dstor_bc_partitions[128];

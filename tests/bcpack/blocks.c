@@ -5,7 +5,8 @@
 
 Test(blocks, every_mode_shrinks_in_all_its_partitions_and_rotations)
 {
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		for (unsigned mode = 0; mode < paint_mode_count(format); mode++) {
 			struct paint paint = {format, test_seed(), .modes = (uint16_t)(1 << mode)};
 			struct sample sample = sample_paint(paint, SURFACES({24, 24, 1}));
@@ -18,7 +19,8 @@ Test(blocks, every_mode_shrinks_in_all_its_partitions_and_rotations)
 
 Test(blocks, mixed_modes_shrink_among_copies_and_invalid_blocks)
 {
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct sample sample = sample_paint((struct paint){format, test_seed(), .eventful = true},
 						    SURFACES({64, 32, 1}));
 		double share = sample_round_trip(&sample);
@@ -55,7 +57,8 @@ Test(blocks, random_and_extreme_blocks_survive_coding)
 {
 	uint64_t random = test_seed();
 
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct sample sample = sample_new(format, SURFACES({64, 48, 1}));
 		size_t block_bytes = dstor_bcpack_block_bytes(format);
 
@@ -80,7 +83,8 @@ Test(blocks, one_block_throughout_takes_next_to_nothing)
 {
 	static const uint8_t fills[] = {0, 0xff, 19};
 
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		for (size_t i = 0; i < sizeof(fills); i++) {
 			struct sample sample = sample_new(format, SURFACES({16, 128, 1}));
 
@@ -100,7 +104,8 @@ Test(blocks, repeats_are_found_near_and_far)
 		size_t columns, rows;
 	} periods[] = {{1, SIDE}, {SIDE, 1}, {2, 3}, {7, 5}, {SIDE, 9}, {16, 16}};
 
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct sample sample = sample_new(format, SURFACES({SIDE, SIDE, 1}));
 		size_t bytes = dstor_bcpack_block_bytes(format);
 

@@ -15,7 +15,8 @@ static struct sample small_sample(enum dstor_block_format format, uint64_t seed)
 /* The first byte alone is the empty stream. The stage refuses that by its size. */
 Test(damage, every_truncation_is_refused)
 {
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct sample sample = small_sample(format, test_seed());
 
 		for (size_t size = 0; size < sample.stream_size; size++) {
@@ -28,7 +29,8 @@ Test(damage, every_truncation_is_refused)
 
 Test(damage, trailing_bytes_and_other_formats_are_refused)
 {
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct sample sample = small_sample(format, test_seed());
 		uint8_t *longer =
 			memcpy(test_alloc(sample.stream_size + 8), sample.stream, sample.stream_size);
@@ -38,10 +40,10 @@ Test(damage, trailing_bytes_and_other_formats_are_refused)
 						  .result == -EBADMSG,
 				  "format %d, %zu bytes more", format, extra);
 		FOR_EACH_FORMAT(other)
-			cr_assert(other == format || levels_decode(other, sample.stream, sample.stream_size,
-								   2 * sample.size)
-								     .result == -EBADMSG,
-				  "format %d as %d", format, other);
+		cr_assert(other == format ||
+				  levels_decode(other, sample.stream, sample.stream_size, 2 * sample.size)
+						  .result == -EBADMSG,
+			  "format %d as %d", format, other);
 	}
 }
 
@@ -87,7 +89,8 @@ Test(damage, all_levels_agree_on_mutated_streams)
 	uint64_t random = test_seed();
 	unsigned changed = 0;
 
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct sample flat = sample_new(format, SURFACES({17, 9, 1}));
 
 		memset(flat.blocks, 0x43, flat.size);

@@ -11,12 +11,12 @@
 
 /*
  * First a partial surface, high enough for two fronts, with every mode and every kind of copy. Then one that
- * is cut into two patches, of which the first has a few stored blocks and the second none. The last row is
- * short.
+ * is cut into two by two patches, of which the third has a few stored blocks and the others none. The last
+ * row is short.
  */
 static struct sample frozen_sample(enum dstor_block_format format)
 {
-	static const struct dstor_bcpack_surface surfaces[] = {{20, 68, 1}, {130, 8, 1}, {3, 1, 1}};
+	static const struct dstor_bcpack_surface surfaces[] = {{20, 68, 1}, {130, 66, 1}, {3, 1, 1}};
 	struct sample sample = sample_new(format, surfaces, DSTOR_COUNT_OF(surfaces));
 	struct paint paint = {format, 1, .signed_halves = format == DSTOR_BLOCK_BC5, .eventful = true};
 
@@ -40,7 +40,8 @@ Test(frozen, streams_still_decode)
 {
 	static const char *const names[] = {NULL, "bc1", "bc2", "bc3", "bc4", "bc5", "bc6h", "bc7"};
 
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		const char *path = test_format("%s/%s.bcpack", FROZEN_FOLDER, names[format]);
 		struct sample sample = frozen_sample(format);
 

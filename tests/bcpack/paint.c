@@ -2,7 +2,7 @@
 #include "tests/bcpack/paint.h"
 
 #include "base/util.h"
-#include "codec/bcpack/modes.h"
+#include "codec/bcpack/layouts.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -50,6 +50,5 @@ Test(real, textures_come_back_and_shrink)
 
 	cr_assert(totals.sizes[DSTOR_BLOCK_BC1] && totals.sizes[DSTOR_BLOCK_BC7]);
 	FOR_EACH_FORMAT(format)
-		cr_assert_leq(totals.stream_sizes[format], totals.sizes[format] * 9 / 10, "format %d",
-			      format);
+	cr_assert_leq(totals.stream_sizes[format], totals.sizes[format] * 9 / 10, "format %d", format);
 }

@@ -54,7 +54,8 @@ Test(shapes, the_overhang_of_a_partial_tile_is_free)
 {
 	static const struct dstor_bcpack_surface parts[] = {{1, 1, 1}, {37, 21, 1}, {3, 64, 1}, {64, 5, 1}};
 
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct dstor_bcpack_surface tile = {1024 / dstor_bcpack_block_bytes(format), 64, 1};
 
 		for (size_t i = 0; i < DSTOR_COUNT_OF(parts); i++) {
@@ -80,7 +81,8 @@ Test(shapes, a_tail_shrinks_alone_and_after_tiles)
 		{6, 4, 1},   {3, 2, 1},	  {2, 1, 1},   {1, 1, 1},   {1, 1, 1},
 	};
 
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		size_t first = format == DSTOR_BLOCK_BC3 ? 0 : 2;
 		struct sample sample = sample_paint((struct paint){.format = format, .seed = test_seed()},
 						    surfaces + first, DSTOR_COUNT_OF(surfaces) - first);
@@ -117,7 +119,8 @@ Test(shapes, volumes_shrink_whole_and_in_part)
 /* sample_round_trip() gives the encoder no more room than the bound. */
 Test(sizes, noise_fits_a_bound_that_is_little_above_it)
 {
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct sample sample = sample_new(format, SURFACES({130, 9, 1}, {32, 33, 1}, {5, 3, 2}));
 		size_t bound = dstor_bcpack_bound(format, sample.surfaces, sample.surface_count);
 
@@ -132,7 +135,8 @@ Test(sizes, too_little_room_is_refused_and_never_overrun)
 	DSTOR_CLEANUP(dstor_bcpack_encoder_freep) struct dstor_bcpack_encoder *encoder = NULL;
 
 	assert_ok(dstor_bcpack_encoder_new(&encoder));
-	FOR_EACH_FORMAT(format) {
+	FOR_EACH_FORMAT(format)
+	{
 		struct sample s = sample_paint((struct paint){.format = format, .seed = test_seed()},
 					       SURFACES({24, 16, 1}));
 

@@ -1,5 +1,6 @@
 #include "codec/bcpack/encoder/kinds.h"
 
+#include "base/util.h"
 #include "codec/bcpack/encoder/split.h"
 
 #include <stdlib.h>
@@ -107,22 +108,48 @@ static bool has_subsets(const struct dstor_bc_mode *mode)
 	return mode->subsets > 1;
 }
 
-/*
- * A further subset or set of indices takes all lanes of a step a fifth longer to decode, however few have it.
- * Up to @most such blocks save too few bytes for that, and become literals.
+/* Blocks that cost their neighbours time, and the most of them in a group that save too few bytes for that.
  */
-static void drop_rare(const struct search *search, bool (*is_costly)(const struct dstor_bc_mode *),
-		      unsigned most)
+struct rarity {
+	bool (*applies)(const struct dstor_bc_mode *mode);
+	unsigned most;
+};
+
+/* Turns a group's rare blocks into literals, or else gives false. */
+static bool drop_from_group(const struct search *search, const struct rarity *rarity, size_t group)
 {
-	struct bcpack_block *blocks = search->plane->blocks[search->step], *found[BCPACK_LANES];
+	struct bcpack_block *blocks = search->plane->blocks[search->step], *found[BCPACK_GROUP_LANES];
+	size_t first = group * BCPACK_GROUP_LANES,
+	       end = dstor_min(first + BCPACK_GROUP_LANES, search->geometry->lanes);
 	unsigned count = 0;
 
-	for (unsigned lane = 0; lane < search->geometry->lanes; lane++)
+	for (size_t lane = first; lane < end; lane++)
 		if (blocks[lane].kind == BCPACK_KIND_NEW &&
-		    is_costly(&search->pass->modes[blocks[lane].mode]))
+		    rarity->applies(&search->pass->modes[blocks[lane].mode]))
 			found[count++] = &blocks[lane];
-	for (unsigned i = 0; count * BCPACK_LANES <= most * search->geometry->lanes && i < count; i++)
-		*found[i] = (struct bcpack_block){.kind = BCPACK_KIND_LITERAL};
+	if (count && count * BCPACK_GROUP_LANES > rarity->most * (end - first))
+		return false;
+	while (count)
+		*found[--count] = (struct bcpack_block){.kind = BCPACK_KIND_LITERAL};
+	return true;
+}
+
+/*
+ * A further subset or set of indices takes a vector a fifth longer to decode, however few of its lanes have
+ * it. The decoders pass over the first and the last groups of a step if those have none.
+ */
+static void drop_rare(const struct search *search)
+{
+	static const struct rarity rarities[] = {{has_two_sets, 1}, {has_three_subsets, 3}, {has_subsets, 2}};
+
+	for (const struct rarity *rarity = rarities; rarity < rarities + DSTOR_COUNT_OF(rarities); rarity++) {
+		size_t first = 0, end = BCPACK_GROUPS;
+
+		while (first < end && drop_from_group(search, rarity, first))
+			first++;
+		while (first < end && drop_from_group(search, rarity, end - 1))
+			end--;
+	}
 }
 
 void dstor_bcpack_choose_kinds(struct bcpack_matcher *matcher, const struct bcpack_pass *pass, bool is_signed,
@@ -137,9 +164,7 @@ void dstor_bcpack_choose_kinds(struct bcpack_matcher *matcher, const struct bcpa
 			memories[search.step & 1][lane] =
 				choose(&search, lane, is_signed, memories[~search.step & 1]);
 
-		drop_rare(&search, has_two_sets, 3);
-		drop_rare(&search, has_three_subsets, 8);
-		drop_rare(&search, has_subsets, 4);
+		drop_rare(&search);
 
 		for (unsigned lane = 0; lane < geometry->lanes; lane++) {
 			uint16_t *newest = chain_of(matcher, plane->bits[search.step][lane]);

@@ -6,8 +6,8 @@
 #include "codec/bcpack/encoder/tables.h"
 
 enum {
-	/* A kind, a mode and a shape; 22 endpoint values at most, each in three symbols; parities; ranks. */
-	BCPACK_BLOCK_SYMBOLS_MAX = 4 + 22 * 3 + DSTOR_BC_SUBSETS_MAX + 2 * DSTOR_BC_PIXELS,
+	/* A kind, a mode and a shape; 18 endpoint values at most, each in three symbols; parities; ranks. */
+	BCPACK_BLOCK_SYMBOLS_MAX = 4 + 18 * 3 + DSTOR_BC_SUBSETS_MAX + 2 * DSTOR_BC_PIXELS,
 	BCPACK_RAW_CONTEXT = 2 * BCPACK_PASS_CONTEXTS, /* plus the number of bits */
 	BCPACK_LITERAL_CONTEXT = BCPACK_RAW_CONTEXT + 9,
 };

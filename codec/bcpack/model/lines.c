@@ -1,4 +1,5 @@
-/* The endpoints of each subset: for each channel their distance, and then the point midway between them. */
+/* The endpoints of each subset: for each channel their distance, and then the low one, by way of their
+ * centre. */
 #include "codec/bcpack/model/parts.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 /* Puts the fields of a step's blocks together, a row for each byte of a block. */
 #pragma once
 
+#include "codec/bcpack/vector/fields.h"
 #include "codec/bcpack/vector/ranks.h"
 
 /* A bit for each pixel that dstor_bc_anchors has: with two subsets, and with three. */
@@ -281,41 +282,6 @@ static void finish_bc7_fields(struct decoder *decoder, const struct swaps *swaps
 	}
 }
 
-static void put_fields(struct decoder *decoder, unsigned mode)
-{
-	const struct move *move = decoder->lookups->moves[mode];
-	bytes in_mode[VECTORS], byte[VECTORS], found = {0};
-	union row *next_byte = decoder->bytes;
-
-	FOR_UNROLLED(size_t v = 0; v < VECTORS; v++) {
-		found |= in_mode[v] = mask_of(is(decoder->heads.mode.v[v], mode));
-		byte[v] = all(decoder->lookups->prefix[mode]);
-	}
-	if (!any(found))
-		return;
-
-	/* BC7's last mode has a whole byte of prefix. */
-	for (bool ends_byte = decoder->pass->modes[mode].prefix_bits == 8;; ends_byte = move++->ends_byte) {
-		FOR_UNROLLED(size_t v = 0; ends_byte && v < VECTORS; v++) {
-			next_byte->v[v] |= byte[v] & in_mode[v];
-			byte[v] = all(0);
-		}
-		next_byte += ends_byte;
-		if (!move->mask)
-			return;
-
-		const bytes *from = (const bytes *)((const uint8_t *)decoder->fields + move->from);
-		dwords shift = (dwords){0} + move->shift, mask = (dwords){0} + move->mask;
-
-		if (move->is_upward)
-			FOR_UNROLLED(size_t v = 0; v < VECTORS; v++)
-				byte[v] |= (bytes)(shift_each_up((dwords)from[v], shift) & mask);
-		else
-			FOR_UNROLLED(size_t v = 0; v < VECTORS; v++)
-				byte[v] |= (bytes)(shift_each_down((dwords)from[v], shift) & mask);
-	}
-}
-
 INLINE void join_blocks(struct decoder *decoder, bool is_wide)
 {
 	const struct bcpack_pass *pass = decoder->pass;
@@ -340,6 +306,5 @@ INLINE void join_blocks(struct decoder *decoder, bool is_wide)
 			decoder->fields[endpoint * DSTOR_BC_CHANNELS][1].v[v] ^= 128;
 	EACH_VECTOR(decoder, v)
 		decoder->fields[DSTOR_BC_FIELD_SHAPE][0].v[v] = decoder->heads.shape.v[v];
-	for (unsigned mode = 0; mode < pass->mode_count; mode++)
-		put_fields(decoder, mode);
+	put_fields(decoder);
 }

@@ -3,30 +3,6 @@
 
 #include "codec/bcpack/vector/state.h"
 
-#include <stdlib.h>
-
-/* Cuts a mode's runs wherever they cross a byte of a field or of the block. */
-static void plan_moves(struct move *moves, const struct dstor_bc_mode *mode)
-{
-	unsigned to = mode->prefix_bits;
-
-	for (const struct dstor_bc_run *run = mode->layout; run->count; run++) {
-		unsigned from = 16U * run->field + run->first;
-
-		if (run->field < DSTOR_BC_FIELD_SHAPE)
-			from += 16U - mode->bits[run->field % DSTOR_BC_CHANNELS];
-		for (unsigned bit = 0; bit < run->count; bit++, from++, to++) {
-			if (!bit || from % 8 == 0 || to % 8 == 0)
-				*moves++ =
-					(struct move){.shift = (uint32_t)abs((int)(to % 8) - (int)(from % 8)),
-						      .from = (uint16_t)(from / 8 * sizeof(union row)),
-						      .is_upward = to % 8 > from % 8};
-			moves[-1].mask |= 0x01010101U << to % 8;
-			moves[-1].ends_byte = to % 8 == 7 || (bit + 1 == run->count && !run[1].count);
-		}
-	}
-}
-
 static void describe_mode(struct pass_lookups *lookups, unsigned number, const struct dstor_bc_mode *mode)
 {
 	for (unsigned channel = 0; channel < DSTOR_BC_CHANNELS; channel++)
@@ -40,8 +16,6 @@ static void describe_mode(struct pass_lookups *lookups, unsigned number, const s
 	lookups->family[number] = mode->family;
 	lookups->shape_family[number] = mode->shape_family;
 	lookups->parity_family[number] = mode->parity_family;
-	lookups->prefix[number] = mode->prefix;
-	plan_moves(lookups->moves[number], mode);
 }
 
 static void describe_partitions(struct pass_lookups *lookups, unsigned subsets)

@@ -29,8 +29,6 @@ INLINE words wide_most(words a, words b) { return ON_WORDS(vmaxq, a, b); }
 INLINE words wide_mean(words a, words b) { return ON_WORDS(vrhaddq, a, b); }
 INLINE words wide_sum(words a, words b) { return ON_WORDS(vqaddq, a, b); }
 INLINE words wide_excess(words a, words b) { return ON_WORDS(vqsubq, a, b); }
-INLINE dwords shift_each_up(dwords a, dwords counts) { return a << counts; }
-INLINE dwords shift_each_down(dwords a, dwords counts) { return a >> counts; }
 
 INLINE bytes repeat(const uint8_t *table) { return (bytes)vld1q_u8(table); }
 INLINE bytes shuffle(bytes table, bytes index) { return ON_BYTES(vqtbl1q, table, index & 0x8f); }

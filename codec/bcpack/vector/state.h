@@ -7,7 +7,6 @@ enum {
 	/* What a step can take from one stream, with room for a vector's load. */
 	STREAM_SLACK = 160 * BCPACK_GROUP_LANES,
 	PATCH_BYTES_MAX = BCPACK_PATCH_BLOCKS_MAX * 16,
-	MOVES_MAX = 48,
 	CANVAS_PITCH = 7,
 	BOUNDS_MAX = BCPACK_SYMBOLS_MAX - 1,
 };
@@ -32,26 +31,18 @@ struct tables {
 	bool is_signed, has_far;
 };
 
-/* Brings some bits of a byte of the fields to a byte of the block. The numbers are ready to be broadcast. */
-struct move {
-	uint32_t shift, mask;
-	uint16_t from; /* in bytes */
-	bool is_upward, ends_byte;
-};
-
 /* A pass's constants in the form that vectors can look up. The tables of over 16 entries are prepared as long
  * ones. */
 struct pass_lookups {
 	bool is_ready;
 	uint8_t subsets[16], bits[DSTOR_BC_CHANNELS][16], index_bits[2][16], shape_mask[16], parity[16],
 		deltas[16];
-	uint8_t family[16], shape_family[16], parity_family[16], prefix[16]; /* all these by mode */
-	uint8_t steps[2][16];			    /* low and high bytes, by bits modulo 16 */
-	uint8_t short_positions[16], positions[32]; /* by 8 * ramp + rank */
-	uint8_t classes[48];			    /* by 16 * ramp + grade */
+	uint8_t family[16], shape_family[16], parity_family[16]; /* all these by mode */
+	uint8_t steps[2][16];					 /* low and high bytes, by bits modulo 16 */
+	uint8_t short_positions[16], positions[32];		 /* by 8 * ramp + rank */
+	uint8_t classes[48];					 /* by 16 * ramp + grade */
 	uint8_t stored_index[32];
-	uint8_t partitions[2][4][64], anchors[2][2][64];  /* by subsets less 2, row or anchor, and shape */
-	struct move moves[DSTOR_BC_MODES_MAX][MOVES_MAX]; /* in the block's order, until one has no mask */
+	uint8_t partitions[2][4][64], anchors[2][2][64]; /* by subsets less 2, row or anchor, and shape */
 };
 
 /* A reach is signed. */

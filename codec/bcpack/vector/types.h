@@ -14,7 +14,7 @@
 #define FOR_UNROLLED for
 #else
 #define INLINE static inline __attribute__((always_inline))
-#define FOR_UNROLLED _Pragma("GCC unroll 16") for
+#define FOR_UNROLLED _Pragma("GCC unroll 32") for
 #endif
 
 typedef uint8_t bytes __attribute__((vector_size(WIDTH)));

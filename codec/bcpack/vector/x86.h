@@ -18,8 +18,6 @@ INLINE words wide_mean(words a, words b) { return ON_WORDS(avg_epu16, a, b); }
 INLINE words wide_sum(words a, words b) { return ON_WORDS(adds_epu16, a, b); }
 INLINE words wide_excess(words a, words b) { return ON_WORDS(subs_epu16, a, b); }
 INLINE words high_product(words a, words b) { return ON_WORDS(mulhi_epu16, a, b); }
-INLINE dwords shift_each_up(dwords a, dwords counts) { return (dwords)ON_BYTES(sllv_epi32, a, counts); }
-INLINE dwords shift_each_down(dwords a, dwords counts) { return (dwords)ON_BYTES(srlv_epi32, a, counts); }
 /* clang-format on */
 
 /* Keeps the compiler from regrouping a long sum, which would need more registers than there are. */

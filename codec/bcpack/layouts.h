@@ -1,4 +1,9 @@
-/* The layouts are those of the Khronos Data Format Specification. */
+/*
+ * The modes of each BC format, whose layouts are those of the Khronos Data Format Specification. They are in
+ * a header so that the compiler can turn each layout into shifts.
+ */
+#pragma once
+
 #include "codec/bcpack/modes.h"
 
 /* clang-format off */
@@ -7,14 +12,14 @@ enum {
 	SHAPE, PARITY,
 };
 
-const struct dstor_bc_mode dstor_bc1_mode = {
+static const struct dstor_bc_mode dstor_bc1_mode = {
 	.subsets = 1, .bits = {6, 5, 5}, .index_bits = {2}, .parity = DSTOR_BC_PARITY_ORDER,
 	.layout = {{B0, 0, 5}, {G0, 0, 6}, {R0, 0, 5}, {B1, 0, 5}, {G1, 0, 6}, {R1, 0, 5}},
 };
 
-const struct dstor_bc_mode dstor_bc2_alpha_mode = {.subsets = 1, .index_bits = {4}};
+static const struct dstor_bc_mode dstor_bc2_alpha_mode = {.subsets = 1, .index_bits = {4}};
 
-const struct dstor_bc_mode dstor_bc4_mode = {
+static const struct dstor_bc_mode dstor_bc4_mode = {
 	.subsets = 1, .bits = {8}, .index_bits = {3}, .parity = DSTOR_BC_PARITY_ORDER,
 	.layout = {{G0, 0, 8}, {G1, 0, 8}},
 };
@@ -23,7 +28,7 @@ const struct dstor_bc_mode dstor_bc4_mode = {
 	.prefix = (number), .prefix_bits = (number) < 2 ? 2 : 5, .subsets = (count), \
 	.bits = {width, width, width}, .index_bits = {(count) == 2 ? 3 : 4}, .shape_bits = (count) == 2 ? 5 : 0
 
-const struct dstor_bc_mode dstor_bc6h_modes[14] = {
+static const struct dstor_bc_mode dstor_bc6h_modes[14] = {
 	{BC6H(0, 2, 10), .deltas = true, .family = 0, .layout = {
 		{G2, 4, 1}, {B2, 4, 1}, {B3, 4, 1}, {R0, 0, 10}, {G0, 0, 10}, {B0, 0, 10}, {R1, 0, 5},
 		{G3, 4, 1}, {G2, 0, 4}, {G1, 0, 5}, {B3, 0, 1}, {G3, 0, 4}, {B1, 0, 5}, {B3, 1, 1}, {B2, 0, 4},
@@ -88,7 +93,7 @@ const struct dstor_bc_mode dstor_bc6h_modes[14] = {
 #define FOUR(channel, bits) TWO(channel, bits), {channel##2, 0, bits}, {channel##3, 0, bits}
 #define SIX(channel, bits) FOUR(channel, bits), {channel##4, 0, bits}, {channel##5, 0, bits}
 
-const struct dstor_bc_mode dstor_bc7_modes[8] = {
+static const struct dstor_bc_mode dstor_bc7_modes[8] = {
 	{BC7(0, 3, 4, 0), .index_bits = {3}, .shape_bits = 4, .parity = DSTOR_BC_PARITY_EACH,
 	 .family = 3, .shape_family = 2, .parity_family = 3,
 	 .layout = {{SHAPE, 0, 4}, SIX(R, 4), SIX(G, 4), SIX(B, 4), {PARITY, 0, 6}}},
