@@ -153,6 +153,7 @@ static void note(struct forge *forge, struct read read)
 static void choose_kinds(struct forge *forge, struct bcpack_question *questions)
 {
 	struct bcpack_wave *wave = &forge->wave;
+	unsigned lanes = wave->geometry.lanes;
 	unsigned busy_groups = below(forge, 1 << BCPACK_GROUPS), rarity = 1U << below(forge, 6);
 
 	FOR_EACH_LANE(wave, i) {
@@ -166,12 +167,12 @@ static void choose_kinds(struct forge *forge, struct bcpack_question *questions)
 		if (!is_new && (!wave->step || !below(forge, 16)))
 			kind = below(forge, 4) && !wave->step ? BCPACK_KIND_NEW
 							      : BCPACK_KIND_LITERAL + below(forge, 3);
-		if ((kind == BCPACK_KIND_LEFT && bcpack_left_lane(i) >= lane_count) ||
+		if ((kind == BCPACK_KIND_LEFT && bcpack_left_lane(i) >= lanes) ||
 		    (kind == BCPACK_KIND_FAR_AGAIN &&
-		     (!from->far_steps || (i - from->far_lanes) % BCPACK_LANES >= lane_count)))
+		     (!from->far_steps || (i - from->far_lanes) % BCPACK_LANES >= lanes)))
 			kind = BCPACK_KIND_UP;
 		if (kind == BCPACK_KIND_FAR) {
-			lane->block->far_lanes = (i - below(forge, lane_count)) % BCPACK_LANES;
+			lane->block->far_lanes = (i - below(forge, lanes)) % BCPACK_LANES;
 			lane->block->far_steps = (uint8_t)(1 + below(forge, wave->step));
 		}
 		questions[i].answer = (uint16_t)kind;
