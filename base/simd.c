@@ -12,12 +12,11 @@ bool dstor_simd_supported(enum dstor_simd level)
 #if defined(__x86_64__)
 	if (level == DSTOR_SIMD_AVX2)
 		return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
-	if (level == DSTOR_SIMD_AVX512)
-		return dstor_simd_supported(DSTOR_SIMD_AVX512BW) && __builtin_cpu_supports("avx512vbmi") &&
-		       __builtin_cpu_supports("avx512vbmi2");
-	if (level == DSTOR_SIMD_AVX512BW)
+	if (level == DSTOR_SIMD_AVX512BW || level == DSTOR_SIMD_AVX512)
 		return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-		       __builtin_cpu_supports("avx512vl");
+		       __builtin_cpu_supports("avx512vl") &&
+		       (level == DSTOR_SIMD_AVX512BW ||
+			(__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2")));
 #elif defined(__aarch64__)
 	if (level == DSTOR_SIMD_NEON)
 		return true;

@@ -83,7 +83,7 @@ static bool looks_signed(const struct dstor_bcpack_encoder *encoder)
 	for (unsigned step = 0; step < geometry->steps; step++) {
 		for (unsigned lane = 0; lane < geometry->lanes; lane++) {
 			uint64_t word = encoder->plane.bits[step][lane].words[0];
-			int first = word & 0xff, second = word >> 8 & 0xff;
+			int first = (uint8_t)word, second = (uint8_t)(word >> 8);
 
 			/* Masks have many blocks that span everything, which either reading codes well. */
 			if ((first ^ second) < 0xfe || (first ^ (first >> 1)) & 0x3e)

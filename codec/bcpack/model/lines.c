@@ -145,15 +145,14 @@ static void take_low(struct progress *progress, struct bcpack_lane *lane, struct
 /* Codes a multiple of the channel's step near a prediction: a range, or a low endpoint. */
 static void code_value(struct bcpack_wave *wave, struct progress *progress, struct value value)
 {
-	struct bcpack_question questions[BCPACK_LANES];
-	int nearest[BCPACK_LANES], strides[BCPACK_LANES];
-	uint8_t bits[BCPACK_LANES], buckets[BCPACK_LANES];
+	struct bcpack_question questions[BCPACK_LANES] = {0};
+	int nearest[BCPACK_LANES] = {0}, strides[BCPACK_LANES] = {0};
+	uint8_t bits[BCPACK_LANES] = {0}, buckets[BCPACK_LANES] = {0};
 	unsigned channel = value.channel;
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_lane *lane = &wave->lanes[i];
 
-		questions[i] = (struct bcpack_question){0};
 		bits[i] = lane->form.bits[channel];
 		if (!has_channel(lane, value.subset, channel))
 			continue;
@@ -198,7 +197,7 @@ static void code_value(struct bcpack_wave *wave, struct progress *progress, stru
 
 static void code_parities(struct bcpack_wave *wave, unsigned subset)
 {
-	struct bcpack_question questions[BCPACK_LANES];
+	struct bcpack_question questions[BCPACK_LANES] = {0};
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_lane *lane = &wave->lanes[i];

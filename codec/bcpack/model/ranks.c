@@ -16,10 +16,10 @@ struct frame {
 };
 
 struct canvas {
-	bool asked;
-	uint8_t class;
 	const uint8_t *ramp;
 	struct frame frames[DSTOR_BC_SUBSETS_MAX];
+	bool asked;
+	uint8_t class;
 	uint8_t positions[6][6];
 };
 
@@ -138,7 +138,7 @@ static int predict_level(struct bcpack_wave *wave, const struct canvas *canvas,
 
 static void code_pixel(struct bcpack_wave *wave, struct canvas *canvases, unsigned set, unsigned pixel)
 {
-	struct bcpack_question questions[BCPACK_LANES];
+	struct bcpack_question questions[BCPACK_LANES] = {0};
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_lane *lane = &wave->lanes[i];

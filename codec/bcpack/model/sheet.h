@@ -16,8 +16,9 @@ struct bcpack_patch {
 /* Moves @patch, which starts as zeros, to the next one. False after the last. */
 static inline bool bcpack_next_patch(struct bcpack_sheet sheet, struct bcpack_patch *patch)
 {
-	uint32_t across = (sheet.columns + BCPACK_LANES - 1) / BCPACK_LANES;
-	uint32_t width = (sheet.columns + across - 1) / across;
+	uint32_t across = (sheet.columns - 1) / BCPACK_LANES + 1;
+	uint32_t width = (sheet.columns - 1) / across + 1;
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the width is 1 to BCPACK_LANES */
 	uint32_t height = BCPACK_STEPS_MAX * (BCPACK_LANES / width);
 	uint32_t rows = (sheet.blocks - 1) / sheet.columns + 1;
 

@@ -44,7 +44,7 @@ static uint16_t bucket_of(unsigned value)
 void dstor_bcpack_code_values(struct bcpack_wave *wave, enum bcpack_table table,
 			      struct bcpack_question *questions, const uint8_t *bits, uint8_t *buckets)
 {
-	struct bcpack_question symbols[BCPACK_LANES], low[BCPACK_LANES], high[BCPACK_LANES];
+	struct bcpack_question symbols[BCPACK_LANES] = {0}, low[BCPACK_LANES] = {0}, high[BCPACK_LANES] = {0};
 
 	FOR_EACH_LANE(wave, i) {
 		symbols[i] = questions[i];
@@ -71,7 +71,7 @@ void dstor_bcpack_code_values(struct bcpack_wave *wave, enum bcpack_table table,
 
 static void code_kinds(struct bcpack_wave *wave)
 {
-	struct bcpack_question questions[BCPACK_LANES];
+	struct bcpack_question questions[BCPACK_LANES] = {0};
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_lane *lane = &wave->lanes[i];
@@ -93,8 +93,8 @@ static void code_kinds(struct bcpack_wave *wave)
 
 static void code_far_distances(struct bcpack_wave *wave)
 {
-	struct bcpack_question lanes[BCPACK_LANES], steps[BCPACK_LANES];
-	uint8_t bits[BCPACK_LANES], buckets[BCPACK_LANES];
+	struct bcpack_question lanes[BCPACK_LANES] = {0}, steps[BCPACK_LANES] = {0};
+	uint8_t bits[BCPACK_LANES] = {0}, buckets[BCPACK_LANES] = {0};
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_block *block = wave->lanes[i].block;
@@ -128,7 +128,7 @@ static void code_far_distances(struct bcpack_wave *wave)
 
 static void code_modes(struct bcpack_wave *wave)
 {
-	struct bcpack_question questions[BCPACK_LANES];
+	struct bcpack_question questions[BCPACK_LANES] = {0};
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_lane *lane = &wave->lanes[i];
@@ -150,7 +150,7 @@ static void code_modes(struct bcpack_wave *wave)
 
 static void code_shapes(struct bcpack_wave *wave)
 {
-	struct bcpack_question high[BCPACK_LANES], low[BCPACK_LANES];
+	struct bcpack_question high[BCPACK_LANES] = {0}, low[BCPACK_LANES] = {0};
 
 	FOR_EACH_LANE(wave, i) {
 		const struct bcpack_lane *lane = &wave->lanes[i];

@@ -84,7 +84,7 @@ struct bcpack_wave {
 };
 
 #define FOR_EACH_LANE(wave, i) \
-	for (unsigned i = 0, lane_count = (wave)->geometry.lanes; (i) < lane_count; (i)++)
+	for (unsigned lane_count = (wave)->geometry.lanes, (i) = 0; (i) < lane_count; (i)++)
 
 struct bcpack_geometry dstor_bcpack_geometry(unsigned columns, unsigned rows);
 

@@ -100,13 +100,6 @@ struct swaps {
 
 struct decoder {
 	union row state_high, state_low;
-	const uint8_t *streams[BCPACK_GROUPS], *stream_ends[BCPACK_GROUPS];
-	unsigned columns, steps, lane_count, step;
-	struct vectors used, active; /* loops pass over the others */
-	const struct bcpack_pass *pass;
-	const struct pass_lookups *lookups;
-	const struct tables *tables;
-
 	union row is_unused;
 	union row context; /* 128 or more where a lane is not asked */
 	union row symbol, value[2], raw_count;
@@ -118,9 +111,16 @@ struct decoder {
 	union row ranks[2][DSTOR_BC_PIXELS];
 	union row fields[DSTOR_BC_FIELDS][2]; /* low and high bytes, with an endpoint's top bit at the top */
 	union row bytes[16];		      /* of the blocks */
+	bytes history[PATCH_BYTES_MAX / WIDTH]; /* by pass, then step, then lane */
+
+	const uint8_t *streams[BCPACK_GROUPS], *stream_ends[BCPACK_GROUPS];
+	unsigned columns, steps, lane_count, step;
+	struct vectors used, active; /* loops pass over the others */
+	const struct bcpack_pass *pass;
+	const struct pass_lookups *lookups;
+	const struct tables *tables;
 
 	struct tables pass_tables[2];
 	struct pass_lookups all_lookups[BCPACK_PASS_TYPES];
-	bytes history[PATCH_BYTES_MAX / WIDTH]; /* by pass, then step, then lane */
 	uint8_t input[PATCH_BYTES_MAX + STREAM_SLACK];
 };
