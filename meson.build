@@ -61,6 +61,7 @@ subdir('archive')
 subdir('include')
 
 subdir('encode')
+subdir('vulkan')
 
 subdir('daemon')
 subdir('pack')

@@ -16,3 +16,8 @@ dsbench = executable('dsbench', 'dsbench.c', 'generate.c', 'codec/command.c', 'c
   dependencies: bench,
   install: true,
 )
+
+# A program of its own, so that no installed one needs Vulkan.
+if has_vulkan
+  dsbench_gpu = executable('dsbench-gpu', 'gpu/main.c', 'gpu/tiles.c', dependencies: [encode, gpu])
+endif

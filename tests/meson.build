@@ -38,6 +38,7 @@ subdir('engine')
 subdir('archive')
 
 subdir('encode')
+subdir('vulkan')
 
 subdir('daemon')
 subdir('pack')

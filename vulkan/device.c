@@ -1,0 +1,294 @@
+#include "vulkan/device.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+enum {
+	DEVICES_MAX = 16,
+	FAMILIES_MAX = 16,
+};
+
+int dstor_gpu_check(VkResult result, const char *action)
+{
+	if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY)
+		return dstor_fail(ENOMEM, "cannot %s: Vulkan is out of memory", action);
+	return result < 0 ? dstor_fail(EIO, "cannot %s: Vulkan error %d", action, result) : 0;
+}
+
+/*
+ * The queue family to use, or -1 if the device does not suit. One without graphics is better: there NVIDIA
+ * gives shaders more shared memory.
+ */
+static int usable_family(VkPhysicalDevice physical, const VkPhysicalDeviceProperties *properties)
+{
+	VkPhysicalDeviceVulkan12Features features_12 = {
+		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+	VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+					      .pNext = &features_12};
+	VkQueueFamilyProperties families[FAMILIES_MAX];
+	uint32_t count = FAMILIES_MAX;
+	int chosen = -1;
+
+	if (properties->apiVersion < VK_API_VERSION_1_3)
+		return -1;
+	vkGetPhysicalDeviceFeatures2(physical, &features);
+	vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
+	for (uint32_t i = 0; i < count && features_12.storageBuffer8BitAccess; i++)
+		if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT && families[i].timestampValidBits &&
+		    (chosen < 0 || families[chosen].queueFlags & VK_QUEUE_GRAPHICS_BIT))
+			chosen = (int)i;
+	return chosen;
+}
+
+/* Gives its queue family. */
+static int choose_device(struct dstor_gpu *gpu)
+{
+	VkPhysicalDevice devices[DEVICES_MAX];
+	uint32_t count = DEVICES_MAX;
+	int chosen = -1, best = -1;
+
+	if (vkEnumeratePhysicalDevices(gpu->instance, &count, devices) < 0)
+		count = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		VkPhysicalDeviceProperties properties;
+
+		vkGetPhysicalDeviceProperties(devices[i], &properties);
+
+		int family = usable_family(devices[i], &properties);
+		int merit = (properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) +
+			    (properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU);
+
+		if (family >= 0 && merit > best) {
+			gpu->physical = devices[i];
+			gpu->properties = properties;
+			chosen = family;
+			best = merit;
+		}
+	}
+	return chosen < 0 ? dstor_fail(ENODEV, "no device has Vulkan 1.3, timestamps and 8-bit storage")
+			  : chosen;
+}
+
+static bool has_subgroups_of_32(VkPhysicalDevice physical)
+{
+	VkPhysicalDeviceVulkan13Properties limits = {
+		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
+	VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+						  .pNext = &limits};
+
+	vkGetPhysicalDeviceProperties2(physical, &properties);
+	return limits.minSubgroupSize <= 32 && limits.maxSubgroupSize >= 32 &&
+	       limits.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
+}
+
+static int open_device(struct dstor_gpu *gpu, uint32_t family)
+{
+	VkPhysicalDeviceVulkan13Features features_13 = {
+		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+		.subgroupSizeControl = VK_TRUE,
+		.computeFullSubgroups = VK_TRUE};
+	VkPhysicalDeviceVulkan12Features features_12 = {
+		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+		.pNext = &features_13,
+		.storageBuffer8BitAccess = VK_TRUE};
+	VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+					 .queueFamilyIndex = family,
+					 .queueCount = 1,
+					 .pQueuePriorities = &(float){1}};
+	VkDeviceCreateInfo device = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+				     .pNext = &features_12,
+				     .queueCreateInfoCount = 1,
+				     .pQueueCreateInfos = &queue};
+	VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+					.flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+					.queueFamilyIndex = family};
+	VkQueryPoolCreateInfo queries = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+					 .queryType = VK_QUERY_TYPE_TIMESTAMP,
+					 .queryCount = 2};
+	VkResult result = vkCreateDevice(gpu->physical, &device, NULL, &gpu->device);
+
+	if (result == VK_SUCCESS) {
+		vkGetDeviceQueue(gpu->device, family, 0, &gpu->queue);
+		result = vkCreateQueryPool(gpu->device, &queries, NULL, &gpu->timestamps);
+	}
+	if (result == VK_SUCCESS)
+		result = vkCreateCommandPool(gpu->device, &pool, NULL, &gpu->pool);
+
+	VkCommandBufferAllocateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+						.commandPool = gpu->pool,
+						.commandBufferCount = 1};
+
+	if (result == VK_SUCCESS)
+		result = vkAllocateCommandBuffers(gpu->device, &commands, &gpu->commands);
+	return dstor_gpu_check(result, "open the device");
+}
+
+int dstor_gpu_new(struct dstor_gpu **out)
+{
+	DSTOR_CLEANUP(dstor_gpu_freep) struct dstor_gpu *gpu = calloc(1, sizeof(*gpu));
+	VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+					 .apiVersion = VK_API_VERSION_1_3};
+	VkInstanceCreateInfo instance = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+					 .pApplicationInfo = &application};
+
+	if (!gpu)
+		return dstor_fail(ENOMEM, "out of memory for a Vulkan device");
+
+	VkResult result = vkCreateInstance(&instance, NULL, &gpu->instance);
+
+	if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
+		return dstor_fail(ENODEV, "there is no Vulkan driver");
+
+	int r = dstor_gpu_check(result, "start Vulkan");
+
+	if (r == 0)
+		r = choose_device(gpu);
+	if (r >= 0)
+		r = open_device(gpu, (uint32_t)r);
+	if (r < 0)
+		return r;
+	gpu->has_subgroups_of_32 = has_subgroups_of_32(gpu->physical);
+	*out = DSTOR_TAKE(gpu);
+	return 0;
+}
+
+void dstor_gpu_free(struct dstor_gpu *gpu)
+{
+	if (gpu->device) {
+		vkDestroyCommandPool(gpu->device, gpu->pool, NULL);
+		vkDestroyQueryPool(gpu->device, gpu->timestamps, NULL);
+		vkDestroyDevice(gpu->device, NULL);
+	}
+	vkDestroyInstance(gpu->instance, NULL);
+	free(gpu);
+}
+
+static int find_memory_type(const struct dstor_gpu *gpu, uint32_t allowed, enum dstor_gpu_memory memory)
+{
+	VkMemoryPropertyFlags wanted = memory == DSTOR_GPU_DEVICE
+					       ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+					       : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
+							 VK_MEMORY_PROPERTY_HOST_COHERENT_BIT |
+							 VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+	VkPhysicalDeviceMemoryProperties properties;
+
+	vkGetPhysicalDeviceMemoryProperties(gpu->physical, &properties);
+	for (uint32_t i = 0; i < properties.memoryTypeCount; i++)
+		if (allowed >> i & 1 && (properties.memoryTypes[i].propertyFlags & wanted) == wanted)
+			return (int)i;
+	return dstor_fail(ENOTSUP, "%s has no memory with the properties %#x", gpu->properties.deviceName,
+			  wanted);
+}
+
+int dstor_gpu_buffer_init(struct dstor_gpu_buffer *buffer, const struct dstor_gpu *gpu, size_t size,
+			  enum dstor_gpu_memory memory)
+{
+	VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+				   .size = size,
+				   .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+					    VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+					    VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+	VkMemoryRequirements needs;
+
+	if (size > gpu->properties.limits.maxStorageBufferRange)
+		return dstor_fail(E2BIG,
+				  "a buffer of %zu bytes passes the %u that a shader can address on %s", size,
+				  gpu->properties.limits.maxStorageBufferRange, gpu->properties.deviceName);
+	*buffer = (struct dstor_gpu_buffer){.device = gpu->device, .size = size};
+
+	int r = dstor_gpu_check(vkCreateBuffer(gpu->device, &info, NULL, &buffer->buffer), "create a buffer");
+
+	if (r < 0)
+		return r;
+	vkGetBufferMemoryRequirements(gpu->device, buffer->buffer, &needs);
+	r = find_memory_type(gpu, needs.memoryTypeBits, memory);
+	if (r < 0)
+		return r;
+
+	VkMemoryAllocateInfo allocation = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+					   .allocationSize = needs.size,
+					   .memoryTypeIndex = (uint32_t)r};
+	VkResult result = vkAllocateMemory(gpu->device, &allocation, NULL, &buffer->memory);
+
+	if (result == VK_SUCCESS)
+		result = vkBindBufferMemory(gpu->device, buffer->buffer, buffer->memory, 0);
+	if (result == VK_SUCCESS && memory == DSTOR_GPU_HOST)
+		result = vkMapMemory(gpu->device, buffer->memory, 0, VK_WHOLE_SIZE, 0, &buffer->bytes);
+	return dstor_gpu_check(result, "allocate a buffer");
+}
+
+void dstor_gpu_buffer_deinit(struct dstor_gpu_buffer *buffer)
+{
+	if (!buffer->device)
+		return;
+	vkDestroyBuffer(buffer->device, buffer->buffer, NULL);
+	vkFreeMemory(buffer->device, buffer->memory, NULL);
+}
+
+int dstor_gpu_begin(struct dstor_gpu *gpu)
+{
+	VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
+	int r = dstor_gpu_check(vkBeginCommandBuffer(gpu->commands, &info), "record commands");
+
+	if (r < 0)
+		return r;
+	vkCmdResetQueryPool(gpu->commands, gpu->timestamps, 0, 2);
+	vkCmdWriteTimestamp(gpu->commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, gpu->timestamps, 0);
+	return 0;
+}
+
+int dstor_gpu_finish(struct dstor_gpu *gpu, double *seconds)
+{
+	VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+				   .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+				   .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+	VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+			       .commandBufferCount = 1,
+			       .pCommandBuffers = &gpu->commands};
+	uint64_t ticks[2] = {0};
+
+	vkCmdPipelineBarrier(gpu->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+			     VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier,
+			     0, NULL, 0, NULL);
+	vkCmdWriteTimestamp(gpu->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, gpu->timestamps, 1);
+
+	VkResult result = vkEndCommandBuffer(gpu->commands);
+
+	if (result == VK_SUCCESS)
+		result = vkQueueSubmit(gpu->queue, 1, &submit, VK_NULL_HANDLE);
+	if (result == VK_SUCCESS)
+		result = vkQueueWaitIdle(gpu->queue);
+	if (result == VK_SUCCESS && seconds) {
+		result = vkGetQueryPoolResults(gpu->device, gpu->timestamps, 0, 2, sizeof(ticks), ticks,
+					       sizeof(*ticks),
+					       VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+		*seconds =
+			(double)(ticks[1] - ticks[0]) * (double)gpu->properties.limits.timestampPeriod / 1e9;
+	}
+	return dstor_gpu_check(result, "run commands");
+}
+
+int dstor_gpu_copy(struct dstor_gpu *gpu, const struct dstor_gpu_buffer *from,
+		   const struct dstor_gpu_buffer *to, double *seconds)
+{
+	int r = dstor_gpu_begin(gpu);
+
+	if (r < 0)
+		return r;
+	vkCmdCopyBuffer(gpu->commands, from->buffer, to->buffer, 1, &(VkBufferCopy){.size = from->size});
+	return dstor_gpu_finish(gpu, seconds);
+}
+
+int dstor_gpu_upload(struct dstor_gpu_buffer *buffer, struct dstor_gpu *gpu, const void *bytes, size_t size)
+{
+	DSTOR_CLEANUP(dstor_gpu_buffer_deinit) struct dstor_gpu_buffer staging = {0};
+	int r = dstor_gpu_buffer_init(buffer, gpu, size, DSTOR_GPU_DEVICE);
+
+	if (r == 0)
+		r = dstor_gpu_buffer_init(&staging, gpu, size, DSTOR_GPU_HOST);
+	if (r < 0)
+		return r;
+	memcpy(staging.bytes, bytes, size);
+	return dstor_gpu_copy(gpu, &staging, buffer, NULL);
+}

@@ -1,0 +1,60 @@
+/* A Vulkan device of our own with one compute queue, for tests and benchmarks. One thread uses it at a time.
+ */
+#pragma once
+
+#include "base/cleanup.h"
+
+#include <stdbool.h>
+#include <vulkan/vulkan.h>
+
+struct dstor_gpu {
+	VkInstance instance;
+	VkPhysicalDevice physical;
+	VkPhysicalDeviceProperties properties;
+	bool has_subgroups_of_32;
+	VkDevice device;
+	VkQueue queue;
+	VkCommandPool pool;
+	VkCommandBuffer commands;
+	VkQueryPool timestamps;
+};
+
+enum dstor_gpu_memory {
+	DSTOR_GPU_DEVICE,
+	DSTOR_GPU_HOST,
+};
+
+struct dstor_gpu_buffer {
+	VkDevice device;
+	VkBuffer buffer;
+	VkDeviceMemory memory;
+	size_t size;
+	void *bytes; /* of a buffer in host memory */
+};
+
+/* 0, or a negative errno with @action in the error text. */
+int dstor_gpu_check(VkResult result, const char *action);
+
+/* Prefers a discrete GPU. -ENODEV if no device has Vulkan 1.3 and what the shaders need. */
+int dstor_gpu_new(struct dstor_gpu **out);
+void dstor_gpu_free(struct dstor_gpu *gpu);
+DSTOR_DEFINE_CLEANUP(struct dstor_gpu *, dstor_gpu_free)
+
+/* @buffer starts as zeros, and needs its deinit after a failure too. */
+int dstor_gpu_buffer_init(struct dstor_gpu_buffer *buffer, const struct dstor_gpu *gpu, size_t size,
+			  enum dstor_gpu_memory memory);
+void dstor_gpu_buffer_deinit(struct dstor_gpu_buffer *buffer);
+
+/* Starts gpu->commands anew. */
+int dstor_gpu_begin(struct dstor_gpu *gpu);
+
+/* Runs them and waits. The host and later commands see their writes. @seconds, the GPU's time, may be NULL.
+ */
+int dstor_gpu_finish(struct dstor_gpu *gpu, double *seconds);
+
+/* Runs a copy of all of @from. */
+int dstor_gpu_copy(struct dstor_gpu *gpu, const struct dstor_gpu_buffer *from,
+		   const struct dstor_gpu_buffer *to, double *seconds);
+
+/* The same as dstor_gpu_buffer_init(), for a copy of @bytes in device memory. */
+int dstor_gpu_upload(struct dstor_gpu_buffer *buffer, struct dstor_gpu *gpu, const void *bytes, size_t size);
