@@ -173,9 +173,9 @@ static void code_value(struct bcpack_wave *wave, struct progress *progress, stru
 		int steps = (strides[i] < 0 ? nearest[i] - truth : truth - nearest[i]) >> shift;
 
 		questions[i] = (struct bcpack_question){true, choose_context(wave, &progress[i], lane, value),
-							is_green_range(value)
-								? (uint16_t)(steps & ((1 << bits[i]) - 1))
-								: fold(steps, bits[i])};
+							(uint16_t)(is_green_range(value)
+									   ? steps & ((1 << bits[i]) - 1)
+									   : fold(steps, bits[i]))};
 	}
 	dstor_bcpack_code_values(wave,
 				 BCPACK_TABLE_ENDPOINTS + bcpack_value(value.subset, channel, value.part),

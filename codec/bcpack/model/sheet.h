@@ -18,8 +18,8 @@ static inline bool bcpack_next_patch(struct bcpack_sheet sheet, struct bcpack_pa
 {
 	uint32_t across = (sheet.columns - 1) / BCPACK_LANES + 1;
 	uint32_t width = (sheet.columns - 1) / across + 1;
-	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the width is 1 to BCPACK_LANES */
 	uint32_t height = BCPACK_STEPS_MAX * (BCPACK_LANES / width);
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a sheet with blocks has columns */
 	uint32_t rows = (sheet.blocks - 1) / sheet.columns + 1;
 
 	patch->x += patch->columns;
