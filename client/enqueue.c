@@ -77,6 +77,25 @@ static int check_owner(const struct dstor_queue *queue, const struct dstor_resou
 	return resource->ds == queue->ds ? 0 : dstor_fail(EINVAL, "%s belongs to another connection", what);
 }
 
+/* Most requests are plain reads of a file. This accepts those much sooner than the full check. */
+static bool is_sound_plain_read(const struct dstor_queue *queue, const struct dstor_request *request)
+{
+	uint64_t stages;
+
+	memcpy(&stages, &request->stages, sizeof(stages));
+	if (stages | request->intermediate_size | request->dest_row_bytes | request->dest_row_pitch |
+	    request->flags | request->reserved0 | request->swizzle_tiles | request->output_size |
+	    request->output_offset | request->dest_slice_pitch | request->dest_slice_rows |
+	    request->dest_box_count | request->reserved[0])
+		return false;
+	return request->file && !request->source_buffer && request->dest_buffer &&
+	       request->file->resource.ds == queue->ds && request->dest_buffer->resource.ds == queue->ds &&
+	       request->source_size == request->dest_size && request->dest_size <= DSTOR_REQUEST_BYTES_MAX &&
+	       request->source_offset <= DSTOR_FILE_OFFSET_MAX &&
+	       dstor_range_fits(request->dest_offset, request->dest_size,
+				request->dest_buffer->shared.memory.size);
+}
+
 static int check_request(const struct dstor_queue *queue, const struct dstor_request *request)
 {
 	if (!request->file == !request->source_buffer)
@@ -207,7 +226,7 @@ static int check_batch(const struct dstor_queue *queue, const struct dstor_reque
 				  fence ? " and a signal" : "", queue->ring.capacity);
 
 	for (size_t i = 0; i < count; i++) {
-		int r = check_request(queue, &requests[i]);
+		int r = is_sound_plain_read(queue, &requests[i]) ? 0 : check_request(queue, &requests[i]);
 
 		if (r < 0)
 			return count == 1 ? r : dstor_fail(-r, "request %zu: %s", i, dstor_error_text());

@@ -30,6 +30,8 @@ Test(refusals, a_malformed_request, .init = fixture_start)
 	assert_refused(request.stages.reserved[1] = 1, EINVAL, "reserved");
 	assert_refused(request.stages.compression = 99, EINVAL, "99");
 	assert_refused(request.output_offset = 1, EINVAL, "");
+	assert_refused(request.output_size = 4097, EINVAL, "4097");
+	assert_refused(request.intermediate_size = 1, EINVAL, "intermediate_size");
 	assert_refused(request.stages.compression = DSTOR_COMPRESSION_GDEFLATE, ENOTSUP, "");
 	assert_fails(dstor_enqueue_read(the.queue, NULL), EINVAL, "NULL");
 	check_nothing_ran();
@@ -43,6 +45,9 @@ Test(refusals, a_bad_placement, .init = fixture_start)
 	const struct dstor_box box = {.row_bytes = 4096, .rows = 1, .slices = 1, .dest_offset = 1};
 
 	assert_refused(request.dest_row_pitch = 64, EINVAL, "needs dest_row_bytes");
+	assert_refused(request.dest_row_bytes = 64, EINVAL, "dest_row_pitch");
+	assert_refused(request.dest_slice_rows = 2, EINVAL, "dest_row_bytes");
+	assert_refused(request.dest_slice_pitch = 64, EINVAL, "dest_");
 	assert_refused((WITH_ROWS(63)), EINVAL, "dest_row_pitch is 63");
 	assert_refused((WITH_ROWS(UINT32_MAX)), EINVAL, "outside a buffer");
 	assert_refused((WITH_ROWS(65), request.dest_offset = BUFFER_SIZE - 4158), EINVAL, "4159 bytes");
