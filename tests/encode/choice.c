@@ -144,9 +144,9 @@ Test(choice, auto_puts_a_compressor_after_bcpack_where_that_is_smaller)
 	const struct dstor_bcpack_surface tiles[] = {{128, 64, 1}, {128, 64, 1}};
 	const uint32_t tile_size = 64 * 1024;
 	uint8_t *bytes = test_alloc(2 * (size_t)tile_size);
-	struct dstor_choice_input input = {bytes, 2 * tile_size, DSTOR_BLOCK_BC1, tiles, 2};
+	struct dstor_choice_input input = {bytes, 2 * tile_size, DSTOR_BLOCK_BC4, tiles, 2};
 
-	paint_surfaces((struct paint){.format = DSTOR_BLOCK_BC1, .seed = test_seed()}, tiles, 1, bytes);
+	paint_surfaces((struct paint){.format = DSTOR_BLOCK_BC4, .seed = test_seed()}, tiles, 1, bytes);
 	memcpy(bytes + tile_size, bytes, tile_size);
 
 	struct dstor_choice choice = choose(OPTIONS(0), input);
