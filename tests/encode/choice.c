@@ -131,7 +131,8 @@ Test(choice, bcpack_takes_bc_data_alone_and_leaves_the_rest_to_zstd)
 		cr_assert(stages.bcpack && stages.block_format == format && !stages.compression &&
 				  !stages.shuffle,
 			  "format %d", format);
-		cr_assert(choose(OPTIONS(0), picture).stages.bcpack, "format %d", format);
+		cr_assert_leq(choose(OPTIONS(0), picture).stored_size, choose(named, picture).stored_size,
+			      "format %d", format);
 		cr_assert_eq(choose(named, make_input(NOISE, format, SIZE)).stored_size, SIZE);
 	}
 	cr_assert_eq(choose(named, make_input(TEXT, DSTOR_BLOCK_NONE, SIZE)).stages.compression,
