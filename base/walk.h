@@ -1,4 +1,4 @@
-/* The files that a program is given, for programs that take each one whole. No library calls these. */
+/* The files that a program is given. No library calls these. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,9 +12,3 @@ int dstor_walk_files(char **paths, dstor_walk_visitor *visit, void *context);
 
 /* So that a mistyped path does not wait for the work before its own. */
 int dstor_walk_check_paths(char **paths);
-
-/* The caller frees *@bytes, also after a failure. */
-int dstor_walk_read(const char *path, void **bytes, size_t *size);
-
-/* A visitor's result: puts @path into the error text, and turns -ENOTSUP into a note that it is left out. */
-int dstor_walk_result(const char *path, int result);

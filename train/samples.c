@@ -2,10 +2,10 @@
 
 #include "base/cli.h"
 #include "base/error.h"
-#include "base/walk.h"
 #include "codec/bcpack/bcpack.h"
 #include "codec/bcpack/encoder/patch.h"
 #include "encode/texture_stream.h"
+#include "encode/texture_walk.h"
 #include "train/cluster.h"
 
 struct gathering {
@@ -63,20 +63,11 @@ static int add_stream(void *context, const struct dstor_texture_file *file,
 	return gathering->result;
 }
 
-static int add_file(void *context, const char *path, bool is_named)
+static int add_file(void *context, const struct dstor_walked_texture *texture)
 {
-	if (!is_named && !dstor_container_of_name(path))
-		return 0;
-
-	DSTOR_CLEANUP(dstor_freep) void *bytes = NULL;
-	size_t size;
-	int r = dstor_walk_read(path, &bytes, &size);
-
-	if (r < 0)
-		return r;
-	dstor_cli_progress("encoding %s", path);
-	return dstor_walk_result(
-		path, dstor_texture_each_stream(bytes, size, &(struct dstor_cut){0}, add_stream, context));
+	dstor_cli_progress("encoding %s", texture->path);
+	return dstor_texture_each_stream(texture->bytes, texture->size, &(struct dstor_cut){0}, add_stream,
+					 context);
 }
 
 int samples_gather(struct samples *samples, char **paths, uint64_t stride)
@@ -90,7 +81,7 @@ int samples_gather(struct samples *samples, char **paths, uint64_t stride)
 	struct gathering gathering = {.samples = samples, .encoder = encoder, .stride = stride};
 
 	encoder->sampler = (struct bcpack_sampler){take, &gathering};
-	r = dstor_walk_files(paths, add_file, &gathering);
+	r = dstor_walk_textures(paths, add_file, &gathering);
 	if (r == 0 && !samples->streams)
 		return dstor_fail(EINVAL, "there is no DDS or KTX2 file of a BC format among the paths");
 	return r;

@@ -3,9 +3,9 @@
 
 #include "base/cli.h"
 #include "base/error.h"
-#include "base/walk.h"
 #include "bench/codec/trial.h"
 #include "encode/texture_stream.h"
+#include "encode/texture_walk.h"
 
 const struct way_of_packing ways[WAY_COUNT] = {
 	[WAY_ZSTD] = {"zstd-19", {.codec = DSTOR_CODEC_ZSTD, .level = 19}, true},
@@ -69,22 +69,13 @@ static int add_cut(struct walk *walk, const void *bytes, size_t size, enum set s
 	return 0;
 }
 
-static int add_file(void *context, const char *path, bool is_named)
+static int add_file(void *context, const struct dstor_walked_texture *texture)
 {
-	if (!is_named && !dstor_container_of_name(path))
-		return 0;
+	dstor_cli_progress("packing %s", texture->path);
 
-	DSTOR_CLEANUP(dstor_freep) void *bytes = NULL;
-	size_t size;
-	int r = dstor_walk_read(path, &bytes, &size);
+	int r = add_cut(context, texture->bytes, texture->size, SET_TILES);
 
-	if (r < 0)
-		return r;
-	dstor_cli_progress("packing %s", path);
-	r = add_cut(context, bytes, size, SET_TILES);
-	if (r >= 0)
-		r = add_cut(context, bytes, size, SET_MIPS);
-	return dstor_walk_result(path, r);
+	return r < 0 ? r : add_cut(context, texture->bytes, texture->size, SET_MIPS);
 }
 
 int tally_paths(struct tally *tally, char **paths)
@@ -93,7 +84,7 @@ int tally_paths(struct tally *tally, char **paths)
 	int r = trial_new(tally->level, &trial);
 
 	if (r >= 0)
-		r = dstor_walk_files(paths, add_file, &(struct walk){.tally = tally, .trial = trial});
+		r = dstor_walk_textures(paths, add_file, &(struct walk){.tally = tally, .trial = trial});
 	dstor_cli_progress_end();
 	if (r >= 0 && !tally->sums[SET_TILES][GROUP_ALL].files)
 		return dstor_fail(EINVAL, "there is no DDS or KTX2 file of a BC format among the paths");

@@ -4,6 +4,7 @@
 #include "base/walk.h"
 #include "codec/bcpack/bcpack.h"
 #include "encode/texture_stream.h"
+#include "encode/texture_walk.h"
 
 #include <string.h>
 
@@ -52,20 +53,12 @@ static int add_stream(void *context, const struct dstor_texture_file *file,
 	return 0;
 }
 
-static int add_file(void *context, const char *path, bool is_named)
+static int add_file(void *context, const struct dstor_walked_texture *texture)
 {
-	DSTOR_CLEANUP(dstor_freep) void *bytes = NULL;
-	size_t size;
+	int r = dstor_texture_each_stream(texture->bytes, texture->size, &(struct dstor_cut){0}, add_stream,
+					  context);
 
-	if (!is_named && !dstor_container_of_name(path))
-		return 0;
-
-	int r = dstor_walk_read(path, &bytes, &size);
-
-	if (r < 0)
-		return r;
-	r = dstor_texture_each_stream(bytes, size, &(struct dstor_cut){0}, add_stream, context);
-	return r == -ENOTSUP && !is_named ? 0 : dstor_walk_result(path, r);
+	return r == -ENOTSUP && !texture->is_named ? 0 : r;
 }
 
 int tiles_gather(struct tiles *tiles, char **paths)
@@ -76,7 +69,7 @@ int tiles_gather(struct tiles *tiles, char **paths)
 	if (r == 0)
 		r = dstor_bcpack_encoder_new(&encoder);
 	if (r == 0)
-		r = dstor_walk_files(paths, add_file, &(struct gathering){tiles, encoder});
+		r = dstor_walk_textures(paths, add_file, &(struct gathering){tiles, encoder});
 	if (r == 0 && !tiles->count)
 		return dstor_fail(EINVAL, "there is no DDS or KTX2 file of BC1 among the paths");
 	return r;
