@@ -31,6 +31,13 @@ enum dstor_flaw {
 	DSTOR_FLAW_TRAILING_BYTES, /* detail: the size of the stream before them */
 	DSTOR_FLAW_WRONG_CRC,	   /* detail: the CRC of the bytes */
 	DSTOR_FLAW_CRASHES,	   /* the library's own verdict, when two daemons have crashed over it */
+	/* A field of a GDeflate header that we do not support. detail: its value */
+	DSTOR_FLAW_GDEFLATE_ID,
+	DSTOR_FLAW_GDEFLATE_COMPLEMENT,
+	DSTOR_FLAW_GDEFLATE_TILE_SIZE,
+	DSTOR_FLAW_GDEFLATE_LAST_TILE_SIZE,
+	DSTOR_FLAW_GDEFLATE_RESERVED,
+	DSTOR_FLAW_GDEFLATE_TABLE, /* detail: the compressed size that it gives a tile */
 };
 
 struct dstor_pipeline {
