@@ -9,7 +9,8 @@
 
 enum {
 	CACHE_LINE = 64,
-	PREFETCH_MAX = 8192,
+	/* Fetching only this far ahead lets the misses overlap the work. */
+	PREFETCH_AHEAD = 512,
 };
 
 /* One mip of one layer, while it is worked out. */
@@ -52,6 +53,7 @@ static inline __attribute__((always_inline)) void merge_rows(const struct pass *
 		merge_any_rows(pass, rows, slices, line);
 		return;
 	}
+	__builtin_prefetch(children + last + PREFETCH_AHEAD);
 	for (size_t x = 0; x < width; x += DSTOR_GRID_STEP)
 		store(line + x, least_of(least_of(load(children + first + x), load(children + middle + x)),
 					 load(children + last + x)));
@@ -111,6 +113,7 @@ static inline __attribute__((always_inline)) bool refresh_regular_tiles(const st
 	uint8_t *row = pass->texture->finest + first;
 	step unwanted = (step){0} + (uint8_t)(pass->number + 1), news = {0};
 
+	__builtin_prefetch(row + PREFETCH_AHEAD);
 	for (line -= pass->mip->lead; x < end; x += DSTOR_GRID_STEP) {
 		step before = load(row + x), after = merge_columns(line + spacing * x, spacing, taps);
 
@@ -199,7 +202,7 @@ static bool refresh_mip(const struct pass *pass, uint32_t first)
 /* The processor would take most of a page to notice that it is read in order. */
 static void prefetch(const void *bytes, size_t size)
 {
-	for (size_t at = 0; at < dstor_min(size, PREFETCH_MAX); at += CACHE_LINE)
+	for (size_t at = 0; at < dstor_min(size, PREFETCH_AHEAD); at += CACHE_LINE)
 		__builtin_prefetch((const char *)bytes + at);
 }
 
