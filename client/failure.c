@@ -1,5 +1,6 @@
 /* A queue's error record. The engine sends numbers; the words are made here, where the names are known. */
 #include "base/cleanup.h"
+#include "base/util.h"
 #include "base/versioned.h"
 #include "client/inspect.h"
 #include "client/queue.h"
@@ -17,10 +18,23 @@ enum {
 
 _Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
+/* From DSTOR_FLAW_GDEFLATE_ID on. */
+static const struct {
+	const char *name, *accepted;
+} gdeflate_fields[] = {
+	{"id", "4 or 254"},
+	{"id complement", "255 less the id"},
+	{"tile size index", "1 (64 KiB)"},
+	{"last tile size", "up to 65536, or 0 without tiles"},
+	{"reserved field", "0"},
+	{"tile table's size of a tile", "whole words from 128 to 262144 bytes"},
+};
+
 static void describe_flaw(char *text, size_t size, const struct dstor_ring_entry *entry,
 			  struct dstor_verdict verdict)
 {
 	uint32_t expected = entry->output_size ? entry->output_size : entry->dest_size;
+	size_t field = (size_t)verdict.flaw - DSTOR_FLAW_GDEFLATE_ID;
 
 	if (verdict.step == DSTOR_STEP_DECOMPRESS && entry->intermediate_size)
 		expected = entry->intermediate_size;
@@ -35,6 +49,9 @@ static void describe_flaw(char *text, size_t size, const struct dstor_ring_entry
 		snprintf(text, size, "the CRC is %08x, not %08x", verdict.detail, entry->crc32);
 	else if (verdict.flaw == DSTOR_FLAW_CRASHES)
 		snprintf(text, size, "two daemons have crashed while decoding it");
+	else if (field < DSTOR_COUNT_OF(gdeflate_fields))
+		snprintf(text, size, "the GDeflate %s is %u, not %s", gdeflate_fields[field].name,
+			 verdict.detail, gdeflate_fields[field].accepted);
 	else if (verdict.step == DSTOR_STEP_BCPACK)
 		snprintf(text, size, "the stream is corrupt, cut short or of another block_format");
 	else

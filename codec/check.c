@@ -28,8 +28,6 @@ static int check_values(const struct dstor_stages *stages)
 				  stages->element_bytes);
 	if (stages->reserved[0] || stages->reserved[1])
 		return dstor_fail(EINVAL, "the reserved bytes of the stages must be zero");
-	if (stages->compression == DSTOR_COMPRESSION_GDEFLATE)
-		return dstor_fail(ENOTSUP, "this version cannot decode GDeflate");
 	return 0;
 }
 

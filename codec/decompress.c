@@ -11,6 +11,7 @@
 #include "codec/decompress.h"
 
 #include "base/util.h"
+#include "codec/gdeflate/decode.h"
 
 #include <errno.h>
 #include <libdeflate.h>
@@ -156,6 +157,9 @@ int dstor_decompressor_run(struct dstor_decompressor *decompressor, enum dstor_c
 		return run_zstd(decompressor, &stream);
 	if (compression == DSTOR_COMPRESSION_LZ4)
 		return run_lz4(&stream);
+	if (compression == DSTOR_COMPRESSION_GDEFLATE)
+		return (int)dstor_gdeflate_decode(decompressor->level, source, source_size, dest, size,
+						  detail);
 	return run_deflate(decompressor, &stream, compression == DSTOR_COMPRESSION_ZLIB);
 }
 

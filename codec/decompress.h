@@ -7,8 +7,9 @@ enum {
 	DSTOR_CUSTOM_CODECS = 256 - DSTOR_COMPRESSION_CUSTOM
 };
 
-/* All zero at first. A context is made when a stream first needs it. */
+/* All zero at first, but for the level. A context is made when a stream first needs it. */
 struct dstor_decompressor {
+	enum dstor_simd level;
 	struct libdeflate_decompressor *deflate;
 	void *zstd_memory;
 	struct ZSTD_DCtx_s *zstd; /* in zstd_memory, or NULL when that must be wiped before use */

@@ -1,6 +1,7 @@
 subdir('bcpack')
+subdir('gdeflate')
 
-codec_libraries = [bcpack, libdeflate, liblz4, libzstd]
+codec_libraries = [bcpack, gdeflate, libdeflate, liblz4, libzstd]
 
 codec_sources = ['check.c', 'compress.c', 'decompress.c', 'kernels.c', 'pipeline.c', 'place.c', 'shuffle.c', 'swizzle.c']
 codec_levels = []

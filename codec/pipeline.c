@@ -53,7 +53,7 @@ int dstor_decoder_new(enum dstor_simd level, struct dstor_decoder **out)
 	decoder = calloc(1, sizeof(*decoder));
 	if (!decoder)
 		return dstor_fail(ENOMEM, "out of memory for a decoder");
-	decoder->level = level;
+	decoder->level = decoder->decompressor.level = level;
 	*out = decoder;
 	return 0;
 }

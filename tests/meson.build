@@ -28,6 +28,7 @@ subdir('base')
 subdir('texture')
 
 subdir('bcpack')
+subdir('gdeflate')
 subdir('codec')
 subdir('proto')
 

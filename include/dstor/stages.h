@@ -12,7 +12,7 @@ enum dstor_compression {
 	DSTOR_COMPRESSION_DEFLATE, /* RFC 1951, as in a zip file */
 	DSTOR_COMPRESSION_ZSTD,
 	DSTOR_COMPRESSION_LZ4,		/* block format */
-	DSTOR_COMPRESSION_GDEFLATE,	/* refused with -ENOTSUP */
+	DSTOR_COMPRESSION_GDEFLATE,	/* DirectStorage's, from its header to its last tile */
 	DSTOR_COMPRESSION_CUSTOM = 128, /* and up to 255: see dstor_register_codec() */
 };
 

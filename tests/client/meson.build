@@ -4,9 +4,9 @@ client_fixture = declare_dependency(
 )
 
 test_client = executable('test-client',
-  'bcpack.c', 'debug.c', 'lifetime.c', 'own_memory.c', 'pages.c', 'pitch.c', 'poll.c', 'queues.c', 'reads.c',
-  'refusals.c', 'settings.c', 'stages.c', 'steering.c', 'stress.c', 'waits.c',
-  dependencies: [client_fixture, paint],
+  'bcpack.c', 'debug.c', 'gdeflate.c', 'lifetime.c', 'own_memory.c', 'pages.c', 'pitch.c', 'poll.c', 'queues.c',
+  'reads.c', 'refusals.c', 'settings.c', 'stages.c', 'steering.c', 'stress.c', 'waits.c',
+  dependencies: [client_fixture, forge, paint],
 )
 
 foreach host : test_hosts

@@ -32,7 +32,7 @@ Test(refusals, a_malformed_request, .init = fixture_start)
 	assert_refused(request.output_offset = 1, EINVAL, "");
 	assert_refused(request.output_size = 4097, EINVAL, "4097");
 	assert_refused(request.intermediate_size = 1, EINVAL, "intermediate_size");
-	assert_refused(request.stages.compression = DSTOR_COMPRESSION_GDEFLATE, ENOTSUP, "");
+	assert_refused(request.stages.compression = DSTOR_COMPRESSION_CUSTOM, ENOTSUP, "128");
 	assert_fails(dstor_enqueue_read(the.queue, NULL), EINVAL, "NULL");
 	check_nothing_ran();
 }

@@ -23,7 +23,8 @@ Test(check, unknown_values_are_named)
 
 Test(check, stages_without_a_decoder_are_not_supported)
 {
-	assert_fails(check(STAGES(.compression = DSTOR_COMPRESSION_GDEFLATE), 0), ENOTSUP, "GDeflate");
+	assert_fails(check(STAGES(.compression = DSTOR_COMPRESSION_CUSTOM), 0), ENOTSUP,
+		     "dstor_register_codec");
 }
 
 Test(check, bcpack_gives_whole_blocks_of_a_format)

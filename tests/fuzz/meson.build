@@ -5,6 +5,7 @@ fuzz_targets = {
   'archive': [archive, encode, made_textures, declare_dependency(sources: pack_rebuild)],
   'bcpack': [paint],
   'dds': [texture_file_checks],
+  'gdeflate': [forge],
   'ktx2': [texture_file_checks],
   'pipeline': [engine, paint],
   'protocol': [engine, declare_dependency(sources: 'exports.c')],
