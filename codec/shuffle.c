@@ -39,18 +39,27 @@ size_t dstor_shuffle_unit(enum dstor_shuffle shuffle, enum dstor_block_format fo
 					       : format_rules[format].xbox_group_bytes;
 }
 
+size_t dstor_shuffle_group_bytes(enum dstor_shuffle shuffle, enum dstor_block_format format, size_t size)
+{
+	const struct format_rules *rules = &format_rules[format];
+
+	return shuffle == DSTOR_SHUFFLE_FIELDS
+		       ? dstor_align_down(size,
+					  (size_t)rules->fields_multiple * dstor_block_layouts[format].bytes)
+		       : rules->xbox_group_bytes;
+}
+
 static struct stream_map stream_map(enum dstor_shuffle shuffle, enum dstor_block_format format, size_t size)
 {
 	const struct dstor_block_layout *layout = &dstor_block_layouts[format];
 	const struct format_rules *rules = &format_rules[format];
 	struct stream_map map = {.layout = layout, .shuffled_bytes = size};
-	size_t group_bytes = rules->xbox_group_bytes, groups = size / group_bytes, start = 0;
+	size_t group_bytes = dstor_shuffle_group_bytes(shuffle, format, size), groups = 1, start = 0;
 
-	if (shuffle == DSTOR_SHUFFLE_FIELDS) {
-		group_bytes = dstor_align_down(size, (size_t)rules->fields_multiple * layout->bytes);
+	if (shuffle == DSTOR_SHUFFLE_FIELDS)
 		map.shuffled_bytes = group_bytes;
-		groups = 1;
-	}
+	else
+		groups = size / group_bytes;
 	map.group_blocks = group_bytes / layout->bytes;
 
 	for (size_t f = 0; f < layout->fields; f++) {

@@ -13,6 +13,10 @@
 /* The size of a stream must be a multiple of this. 0 if @format has no shuffle. */
 size_t dstor_shuffle_unit(enum dstor_shuffle shuffle, enum dstor_block_format format);
 
+/* The bytes of each group in a stream of @size. DSTOR_SHUFFLE_FIELDS has one, and leaves the rest unchanged.
+ */
+size_t dstor_shuffle_group_bytes(enum dstor_shuffle shuffle, enum dstor_block_format format, size_t size);
+
 /* What a packer does. */
 void dstor_shuffle_apply(enum dstor_shuffle shuffle, enum dstor_block_format format, const uint8_t *source,
 			 uint8_t *dest, size_t size);

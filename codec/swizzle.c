@@ -1,7 +1,5 @@
 #include "codec/swizzle.h"
 
-#include "codec/kernels.h"
-
 /* By the logarithm of the element's size. */
 static const struct dstor_tile_masks masks_2d[] = {
 	{0xaa0f, 0x55f0, 0}, {0xaa8f, 0x5570, 0}, {0xaa8f, 0x5570, 0},
@@ -12,14 +10,19 @@ static const struct dstor_tile_masks masks_3d[] = {
 	{0x930f, 0x4830, 0x24c0}, {0x930f, 0x4830, 0x24c0},
 };
 
+struct dstor_tile_masks dstor_swizzle_masks(enum dstor_swizzle swizzle, unsigned element_bytes)
+{
+	bool volume = swizzle == DSTOR_SWIZZLE_3D_TO_ROWS || swizzle == DSTOR_SWIZZLE_3D_FROM_ROWS;
+
+	return (volume ? masks_3d : masks_2d)[__builtin_ctz(element_bytes)];
+}
+
 void dstor_swizzle_apply(enum dstor_simd level, enum dstor_swizzle swizzle, unsigned element_bytes,
 			 const uint8_t *source, uint8_t *dest, size_t size)
 {
 	const struct dstor_kernels *kernels = dstor_kernels_for(level);
-	bool volume = swizzle == DSTOR_SWIZZLE_3D_TO_ROWS || swizzle == DSTOR_SWIZZLE_3D_FROM_ROWS;
-	bool to_rows = swizzle == DSTOR_SWIZZLE_2D_TO_ROWS || swizzle == DSTOR_SWIZZLE_3D_TO_ROWS;
-	struct dstor_tile_masks masks = (volume ? masks_3d : masks_2d)[__builtin_ctz(element_bytes)];
-	dstor_tile_kernel *kernel = to_rows ? kernels->to_rows : kernels->from_rows;
+	struct dstor_tile_masks masks = dstor_swizzle_masks(swizzle, element_bytes);
+	dstor_tile_kernel *kernel = dstor_swizzle_gives_rows(swizzle) ? kernels->to_rows : kernels->from_rows;
 
 	for (size_t offset = 0; offset < size; offset += DSTOR_SWIZZLE_TILE_BYTES)
 		kernel(masks, source + offset, dest + offset);

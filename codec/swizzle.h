@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/simd.h"
+#include "codec/kernels.h"
 
 #include <dstor/stages.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -17,6 +19,13 @@ enum {
  */
 void dstor_swizzle_apply(enum dstor_simd level, enum dstor_swizzle swizzle, unsigned element_bytes,
 			 const uint8_t *source, uint8_t *dest, size_t size);
+
+struct dstor_tile_masks dstor_swizzle_masks(enum dstor_swizzle swizzle, unsigned element_bytes);
+
+static inline bool dstor_swizzle_gives_rows(enum dstor_swizzle swizzle)
+{
+	return swizzle == DSTOR_SWIZZLE_2D_TO_ROWS || swizzle == DSTOR_SWIZZLE_3D_TO_ROWS;
+}
 
 /* The swizzle that undoes @swizzle. */
 enum dstor_swizzle dstor_swizzle_inverse(enum dstor_swizzle swizzle);

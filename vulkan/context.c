@@ -141,7 +141,6 @@ int dstor_vulkan_create(struct dstor *ds, const struct dstor_vulkan_options *opt
 					 .path = ours.path};
 	dstor_list_init(&context->clients);
 	dstor_list_init(&context->recordings);
-	vkGetPhysicalDeviceMemoryProperties(context->physical, &context->memory);
 
 	r = dstor_vulkan_read_enabled(context, ours.device_info);
 	if (r == 0)

@@ -120,5 +120,5 @@ int dstor_vulkan_timeline_wait(const struct dstor_vulkan *context, VkSemaphore t
 /* Frees what dstor_vulkan_run() keeps between batches. */
 void dstor_vulkan_recordings_deinit(struct dstor_vulkan *context);
 
-/* Sets the features and capabilities from what @info enables. */
+/* Sets the memory types, and the features and capabilities that @info enables. */
 int dstor_vulkan_read_enabled(struct dstor_vulkan *context, const VkDeviceCreateInfo *info);

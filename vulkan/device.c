@@ -13,21 +13,17 @@ enum {
  * The queue family to use, or -1 if the device does not suit. One without graphics is better: there NVIDIA
  * gives shaders more shared memory.
  */
-static int usable_family(VkPhysicalDevice physical, const VkPhysicalDeviceProperties *properties)
+static int usable_family(VkPhysicalDevice physical)
 {
-	VkPhysicalDeviceVulkan12Features features_12 = {
-		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
-	VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-					      .pNext = &features_12};
+	struct dstor_vulkan_support support = {0};
 	VkQueueFamilyProperties families[FAMILIES_MAX];
 	uint32_t count = FAMILIES_MAX;
 	int chosen = -1;
 
-	if (properties->apiVersion < VK_API_VERSION_1_3)
+	if (dstor_vulkan_query(physical, &support) < 0 || !(support.capabilities & DSTOR_VULKAN_DECODE))
 		return -1;
-	vkGetPhysicalDeviceFeatures2(physical, &features);
 	vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
-	for (uint32_t i = 0; i < count && features_12.storageBuffer8BitAccess; i++)
+	for (uint32_t i = 0; i < count; i++)
 		if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT && families[i].timestampValidBits &&
 		    (chosen < 0 || families[chosen].queueFlags & VK_QUEUE_GRAPHICS_BIT))
 			chosen = (int)i;
@@ -48,7 +44,7 @@ static int choose_device(struct dstor_gpu *gpu)
 
 		vkGetPhysicalDeviceProperties(devices[i], &properties);
 
-		int family = usable_family(devices[i], &properties);
+		int family = usable_family(devices[i]);
 		int merit = (properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) +
 			    (properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU);
 
@@ -59,8 +55,9 @@ static int choose_device(struct dstor_gpu *gpu)
 			best = merit;
 		}
 	}
-	return chosen < 0 ? dstor_fail(ENODEV, "no device has Vulkan 1.3, timestamps and 8-bit storage")
-			  : chosen;
+	return chosen < 0
+		       ? dstor_fail(ENODEV, "no device has Vulkan 1.2, timestamps and what the decoder needs")
+		       : chosen;
 }
 
 static bool has_subgroups_of_32(VkPhysicalDevice physical)
@@ -78,11 +75,6 @@ static bool has_subgroups_of_32(VkPhysicalDevice physical)
 static int open_device(struct dstor_gpu *gpu)
 {
 	uint32_t family = gpu->family;
-	VkPhysicalDeviceVulkan13Features features_13 = {
-		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
-		.subgroupSizeControl = VK_TRUE,
-		.computeFullSubgroups = VK_TRUE};
-	VkPhysicalDeviceVulkan12Features features_12 = gpu->support.features_12;
 	VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
 					 .queueFamilyIndex = family,
 					 .queueCount = 1,
@@ -95,9 +87,6 @@ static int open_device(struct dstor_gpu *gpu)
 					 .queryType = VK_QUERY_TYPE_TIMESTAMP,
 					 .queryCount = 2};
 
-	features_12.pNext = &features_13;
-	features_12.storageBuffer8BitAccess = VK_TRUE;
-	device.pNext = &features_12;
 	device.queueCreateInfoCount = 1;
 	device.pQueueCreateInfos = &queue;
 
@@ -143,6 +132,7 @@ int dstor_gpu_new(bool for_uploads, struct dstor_gpu **out)
 		return r;
 	gpu->family = r;
 	r = dstor_vulkan_query(gpu->physical, &gpu->support);
+	gpu->support.features_12.pNext = gpu->support.more_features;
 	if (for_uploads)
 		gpu->family = gpu->support.queue_family;
 	gpu->enabled = (VkDeviceCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
@@ -152,6 +142,10 @@ int dstor_gpu_new(bool for_uploads, struct dstor_gpu **out)
 					    .pEnabledFeatures = &gpu->support.features};
 	if (r == 0)
 		r = open_device(gpu);
+	gpu->context = (struct dstor_vulkan){
+		.physical = gpu->physical, .device = gpu->device, .queue_family = gpu->family};
+	if (r == 0)
+		r = dstor_vulkan_read_enabled(&gpu->context, &gpu->enabled);
 	if (r < 0)
 		return r;
 	gpu->has_subgroups_of_32 = has_subgroups_of_32(gpu->physical);
@@ -190,17 +184,14 @@ int dstor_gpu_memory_type(const struct dstor_gpu *gpu, uint32_t allowed, enum ds
 int dstor_gpu_buffer_init(struct dstor_gpu_buffer *buffer, const struct dstor_gpu *gpu, size_t size,
 			  enum dstor_gpu_memory memory)
 {
-	VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-				   .size = size,
-				   .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
-					    VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-					    VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+	VkBufferCreateInfo info = {
+		.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+		.size = size,
+		.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
+			 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+			 VK_BUFFER_USAGE_TRANSFER_DST_BIT};
 	VkMemoryRequirements needs;
 
-	if (size > gpu->properties.limits.maxStorageBufferRange)
-		return dstor_fail(E2BIG,
-				  "a buffer of %zu bytes passes the %u that a shader can address on %s", size,
-				  gpu->properties.limits.maxStorageBufferRange, gpu->properties.deviceName);
 	*buffer = (struct dstor_gpu_buffer){.device = gpu->device, .size = size};
 
 	int r = dstor_vulkan_check(vkCreateBuffer(gpu->device, &info, NULL, &buffer->buffer),
@@ -213,13 +204,20 @@ int dstor_gpu_buffer_init(struct dstor_gpu_buffer *buffer, const struct dstor_gp
 	if (r < 0)
 		return r;
 
+	VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+					   .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+	VkBufferDeviceAddressInfo addressed = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+					       .buffer = buffer->buffer};
 	VkMemoryAllocateInfo allocation = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+					   .pNext = &flags,
 					   .allocationSize = needs.size,
 					   .memoryTypeIndex = (uint32_t)r};
 	VkResult result = vkAllocateMemory(gpu->device, &allocation, NULL, &buffer->memory);
 
 	if (result == VK_SUCCESS)
 		result = vkBindBufferMemory(gpu->device, buffer->buffer, buffer->memory, 0);
+	if (result == VK_SUCCESS)
+		buffer->address = vkGetBufferDeviceAddress(gpu->device, &addressed);
 	if (result == VK_SUCCESS && memory == DSTOR_GPU_HOST)
 		result = vkMapMemory(gpu->device, buffer->memory, 0, VK_WHOLE_SIZE, 0, &buffer->bytes);
 	return dstor_vulkan_check(result, "allocate a buffer");

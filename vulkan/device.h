@@ -3,9 +3,7 @@
 #pragma once
 
 #include "base/cleanup.h"
-#include "vulkan/result.h"
-
-#include <dstor/vulkan.h>
+#include "vulkan/context.h"
 
 #include <stdbool.h>
 
@@ -15,7 +13,8 @@ struct dstor_gpu {
 	VkPhysicalDeviceProperties properties;
 	bool has_subgroups_of_32;
 	struct dstor_vulkan_support support;
-	VkDeviceCreateInfo enabled; /* only the features and extensions of that */
+	VkDeviceCreateInfo enabled;  /* only the features and extensions of that */
+	struct dstor_vulkan context; /* with no connection: enough for a decoder and for buffers */
 	uint32_t family;
 	VkDevice device;
 	VkQueue queue;
@@ -34,12 +33,13 @@ struct dstor_gpu_buffer {
 	VkBuffer buffer;
 	VkDeviceMemory memory;
 	size_t size;
+	VkDeviceAddress address;
 	void *bytes; /* of a buffer in host memory */
 };
 
 /*
  * Prefers a discrete GPU. The queue is the best for the shaders, or @for_uploads the one that a renderer has.
- * -ENODEV if no device has Vulkan 1.3 and what the shaders need.
+ * -ENODEV if no device has Vulkan 1.2, timestamps and what the decoder needs.
  */
 int dstor_gpu_new(bool for_uploads, struct dstor_gpu **out);
 void dstor_gpu_free(struct dstor_gpu *gpu);

@@ -19,6 +19,23 @@ static int find_type(const struct dstor_vulkan *context, uint32_t allowed, VkMem
 	return -1;
 }
 
+static int best_type(const struct dstor_vulkan *context, uint32_t allowed, VkMemoryPropertyFlags required,
+		     VkMemoryPropertyFlags preferred)
+{
+	int type = find_type(context, allowed, required | preferred);
+
+	return type < 0 ? find_type(context, allowed, required) : type;
+}
+
+/* For the allocation of a buffer with that @usage. */
+static VkMemoryAllocateFlagsInfo flags_for(VkBufferUsageFlags usage)
+{
+	bool has_address = usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+
+	return (VkMemoryAllocateFlagsInfo){.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+					   .flags = has_address ? VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT : 0};
+}
+
 static int allocate(const struct dstor_vulkan *context, const void *next, uint64_t size, int type,
 		    VkDeviceMemory *out)
 {
@@ -49,11 +66,8 @@ int dstor_vulkan_allocate(const struct dstor_vulkan *context, VkMemoryRequiremen
 			  VkMemoryPropertyFlags required, VkMemoryPropertyFlags preferred,
 			  VkDeviceMemory *out)
 {
-	int type = find_type(context, needs.memoryTypeBits, required | preferred);
-
-	if (type < 0)
-		type = find_type(context, needs.memoryTypeBits, required);
-	return allocate(context, NULL, needs.size, type, out);
+	return allocate(context, NULL, needs.size,
+			best_type(context, needs.memoryTypeBits, required, preferred), out);
 }
 
 static int create_buffer(struct dstor_vulkan_buffer *buffer, const struct dstor_vulkan *context,
@@ -72,26 +86,35 @@ static int create_buffer(struct dstor_vulkan_buffer *buffer, const struct dstor_
 	return 0;
 }
 
-static int bind_buffer(const struct dstor_vulkan_buffer *buffer, const struct dstor_vulkan *context)
+static int bind_buffer(struct dstor_vulkan_buffer *buffer, const struct dstor_vulkan *context,
+		       VkBufferUsageFlags usage)
 {
-	return dstor_vulkan_check(vkBindBufferMemory(context->device, buffer->buffer, buffer->memory, 0),
-				  "bind a buffer");
+	VkBufferDeviceAddressInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+					  .buffer = buffer->buffer};
+	int r = dstor_vulkan_check(vkBindBufferMemory(context->device, buffer->buffer, buffer->memory, 0),
+				   "bind a buffer");
+
+	if (r == 0 && usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT)
+		buffer->address = vkGetBufferDeviceAddress(context->device, &info);
+	return r;
 }
 
 int dstor_vulkan_buffer_init(struct dstor_vulkan_buffer *buffer, const struct dstor_vulkan *context,
 			     uint64_t size, VkBufferUsageFlags usage, bool mapped)
 {
 	VkMemoryRequirements needs;
+	VkMemoryAllocateFlagsInfo flags = flags_for(usage);
 	void *bytes = NULL;
 	int r = create_buffer(buffer, context, (VkBufferCreateInfo){.size = size, .usage = usage}, &needs);
 
 	if (r == 0)
-		r = dstor_vulkan_allocate(context, needs, mapped ? coherent : 0,
-					  mapped ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT
-						 : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
-					  &buffer->memory);
+		r = allocate(context, &flags, needs.size,
+			     best_type(context, needs.memoryTypeBits, mapped ? coherent : 0,
+				       mapped ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT
+					      : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT),
+			     &buffer->memory);
 	if (r == 0)
-		r = bind_buffer(buffer, context);
+		r = bind_buffer(buffer, context, usage);
 	if (r == 0 && mapped)
 		r = dstor_vulkan_check(
 			vkMapMemory(context->device, buffer->memory, 0, VK_WHOLE_SIZE, 0, &bytes),
@@ -118,6 +141,15 @@ static uint64_t import_alignment(const struct dstor_vulkan *context)
 	return host.minImportedHostPointerAlignment;
 }
 
+static VkBufferUsageFlags source_usage(const struct dstor_vulkan *context)
+{
+	VkBufferUsageFlags by_shaders =
+		VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+
+	return VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+	       (context->capabilities & DSTOR_VULKAN_DECODE ? by_shaders : 0);
+}
+
 static int import(struct dstor_vulkan_staging *staging, uint64_t size)
 {
 	const struct dstor_vulkan *context = staging->context;
@@ -129,8 +161,11 @@ static int import(struct dstor_vulkan_staging *staging, uint64_t size)
 		.sType = VK_STRUCTURE_TYPE_MEMORY_HOST_POINTER_PROPERTIES_EXT};
 	VkExternalMemoryBufferCreateInfo external = {
 		.sType = VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, .handleTypes = host_pointer};
+	VkBufferUsageFlags usage = source_usage(context);
+	VkMemoryAllocateFlagsInfo flags = flags_for(usage);
 	VkImportMemoryHostPointerInfoEXT info = {
 		.sType = VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT,
+		.pNext = &flags,
 		.handleType = host_pointer,
 		.pHostPointer = bytes};
 	VkMemoryRequirements needs;
@@ -140,10 +175,7 @@ static int import(struct dstor_vulkan_staging *staging, uint64_t size)
 		return dstor_fail(ENOTSUP, "it does not take the address");
 
 	int r = create_buffer(&staging->source, context,
-			      (VkBufferCreateInfo){.pNext = &external,
-						   .size = size,
-						   .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT},
-			      &needs);
+			      (VkBufferCreateInfo){.pNext = &external, .size = size, .usage = usage}, &needs);
 
 	if (r < 0)
 		return r;
@@ -152,13 +184,13 @@ static int import(struct dstor_vulkan_staging *staging, uint64_t size)
 	r = allocate(context, &info, size,
 		     find_type(context, needs.memoryTypeBits & pointer.memoryTypeBits, coherent),
 		     &staging->source.memory);
-	return r < 0 ? r : bind_buffer(&staging->source, context);
+	return r < 0 ? r : bind_buffer(&staging->source, context, usage);
 }
 
 static int map_source(struct dstor_vulkan_staging *staging, uint64_t size)
 {
 	return dstor_vulkan_buffer_init(&staging->source, staging->context, size,
-					VK_BUFFER_USAGE_TRANSFER_SRC_BIT, true);
+					source_usage(staging->context), true);
 }
 
 static int take_a_path(struct dstor_vulkan_staging *staging, uint64_t size)

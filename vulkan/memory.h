@@ -11,7 +11,8 @@ int dstor_vulkan_allocate(const struct dstor_vulkan *context, VkMemoryRequiremen
 struct dstor_vulkan_buffer {
 	VkBuffer buffer;
 	VkDeviceMemory memory;
-	uint8_t *bytes; /* if it is mapped */
+	uint8_t *bytes;		 /* if it is mapped */
+	VkDeviceAddress address; /* if its usage has VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT */
 };
 
 /*
@@ -26,8 +27,9 @@ struct dstor_vulkan_staging {
 	struct dstor_vulkan *context;
 	uint32_t path; /* enum dstor_vulkan_path, but never AUTO */
 	uint64_t size;
-	struct dstor_buffer *loaded;	   /* the requests' destination */
-	struct dstor_vulkan_buffer source; /* the copies' source, at the same offsets */
+	struct dstor_buffer *loaded; /* the requests' destination */
+	struct dstor_vulkan_buffer
+		source; /* the copies' source, at the same offsets; with an address, for a decoder */
 };
 
 /* As above, it starts as zeros and always needs its deinit, once the device is done with it. */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-	SUPPORT_FIRST_SIZE = 512,
+	SUPPORT_FIRST_SIZE = 568,
 	FAMILIES_MAX = 64,
 	CAN_UPLOAD = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT,
 };
@@ -15,12 +15,86 @@ enum {
 _Static_assert(sizeof(struct dstor_vulkan_support) == SUPPORT_FIRST_SIZE, "part of the ABI");
 
 static const char host_import[] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
+static const char size_control[] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+static const char decompression[] = VK_NV_MEMORY_DECOMPRESSION_EXTENSION_NAME;
 
 /* For picking one of many sparse images in a shader. Two structs have these fields. */
 #define INDEXES_IMAGES(features)                                                              \
 	((features)->runtimeDescriptorArray && (features)->descriptorBindingPartiallyBound && \
 	 (features)->descriptorBindingUpdateUnusedWhilePending &&                             \
 	 (features)->shaderSampledImageArrayNonUniformIndexing)
+
+#define HAS_FULL_SUBGROUPS(features) ((features)->subgroupSizeControl && (features)->computeFullSubgroups)
+
+/* Those that matter, whichever struct they came in. */
+struct features {
+	VkPhysicalDeviceFeatures base;
+	bool timelines, indexes_images, addresses, bytes, int8, full_subgroups, decompression;
+};
+
+static void read_link(struct features *features, VkStructureType type, const void *link)
+{
+	const VkPhysicalDeviceVulkan12Features *of_12 = link;
+
+	switch (type) {
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2:
+		features->base = ((const VkPhysicalDeviceFeatures2 *)link)->features;
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES:
+		features->timelines = of_12->timelineSemaphore;
+		features->indexes_images = INDEXES_IMAGES(of_12);
+		features->addresses = of_12->bufferDeviceAddress;
+		features->bytes = of_12->storageBuffer8BitAccess;
+		features->int8 = of_12->shaderInt8;
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES:
+		features->timelines =
+			((const VkPhysicalDeviceTimelineSemaphoreFeatures *)link)->timelineSemaphore;
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_INDEXING_FEATURES:
+		features->indexes_images =
+			INDEXES_IMAGES((const VkPhysicalDeviceDescriptorIndexingFeatures *)link);
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES:
+		features->addresses =
+			((const VkPhysicalDeviceBufferDeviceAddressFeatures *)link)->bufferDeviceAddress;
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES:
+		features->bytes =
+			((const VkPhysicalDevice8BitStorageFeatures *)link)->storageBuffer8BitAccess;
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES:
+		features->int8 = ((const VkPhysicalDeviceShaderFloat16Int8Features *)link)->shaderInt8;
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES:
+		features->full_subgroups = HAS_FULL_SUBGROUPS((const VkPhysicalDeviceVulkan13Features *)link);
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES:
+		features->full_subgroups =
+			HAS_FULL_SUBGROUPS((const VkPhysicalDeviceSubgroupSizeControlFeatures *)link);
+		break;
+	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_DECOMPRESSION_FEATURES_NV:
+		features->decompression =
+			((const VkPhysicalDeviceMemoryDecompressionFeaturesNV *)link)->memoryDecompression;
+		break;
+	default:
+		break;
+	}
+}
+
+static struct features read_chain(const void *link, const VkPhysicalDeviceFeatures *base)
+{
+	struct features features = {.base = base ? *base : (VkPhysicalDeviceFeatures){0}};
+
+	while (link) {
+		VkBaseInStructure head;
+
+		memcpy(&head, link, sizeof(head));
+		read_link(&features, head.sType, link);
+		link = head.pNext;
+	}
+	return features;
+}
 
 /* 0 if there is no such family. */
 static VkQueueFlags family_flags(VkPhysicalDevice physical, uint32_t family)
@@ -65,6 +139,28 @@ static uint32_t sparse_capabilities(VkPhysicalDevice physical, const VkPhysicalD
 	return capabilities;
 }
 
+static bool driver_decodes_gdeflate(VkPhysicalDevice physical)
+{
+	VkPhysicalDeviceMemoryDecompressionPropertiesNV methods = {
+		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_DECOMPRESSION_PROPERTIES_NV};
+	VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+						  .pNext = &methods};
+
+	vkGetPhysicalDeviceProperties2(physical, &properties);
+	return methods.decompressionMethods & VK_MEMORY_DECOMPRESSION_METHOD_GDEFLATE_1_0_BIT_NV;
+}
+
+static uint32_t decode_capabilities(VkPhysicalDevice physical, const struct features *features,
+				    uint32_t family)
+{
+	if (!features->addresses || !features->bytes || !features->int8 || !features->base.shaderInt64 ||
+	    !(family_flags(physical, family) & VK_QUEUE_COMPUTE_BIT))
+		return 0;
+	return DSTOR_VULKAN_DECODE | (features->full_subgroups ? DSTOR_VULKAN_FULL_SUBGROUPS : 0) |
+	       (features->decompression && driver_decodes_gdeflate(physical) ? DSTOR_VULKAN_DRIVER_GDEFLATE
+									     : 0);
+}
+
 static uint32_t tier_of(VkPhysicalDevice physical, const VkPhysicalDeviceFeatures *features,
 			uint32_t capabilities)
 {
@@ -86,8 +182,18 @@ static uint32_t tier_of(VkPhysicalDevice physical, const VkPhysicalDeviceFeature
 	return capabilities & DSTOR_VULKAN_SPARSE_3D ? 4 : 2;
 }
 
-/* Gives 1 or 0. */
-static int offers_extension(VkPhysicalDevice physical, const char *name)
+struct extensions {
+	bool host_import, size_control, decompression;
+};
+
+static void note_extension(struct extensions *extensions, const char *name)
+{
+	extensions->host_import |= strcmp(name, host_import) == 0;
+	extensions->size_control |= strcmp(name, size_control) == 0;
+	extensions->decompression |= strcmp(name, decompression) == 0;
+}
+
+static int offered_extensions(VkPhysicalDevice physical, struct extensions *offered)
 {
 	uint32_t count = 0;
 	VkResult result = vkEnumerateDeviceExtensionProperties(physical, NULL, &count, NULL);
@@ -98,27 +204,56 @@ static int offers_extension(VkPhysicalDevice physical, const char *name)
 	if (result == VK_SUCCESS)
 		result = vkEnumerateDeviceExtensionProperties(physical, NULL, &count, all);
 	for (uint32_t i = 0; result >= 0 && i < count; i++)
-		if (strcmp(all[i].extensionName, name) == 0)
-			return 1;
+		note_extension(offered, all[i].extensionName);
 	return dstor_vulkan_check(result, "list the device's extensions");
 }
 
-static void ask_for_indexing(VkPhysicalDevice physical, struct dstor_vulkan_support *support)
+/* Links the support's structs for those extensions. */
+static void *chain(struct dstor_vulkan_support *support, bool with_subgroups, bool with_decompression)
 {
-	VkPhysicalDeviceVulkan12Features has = {
-		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
-	VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
-					      .pNext = &has};
+	support->subgroups.pNext = with_decompression ? &support->decompression : NULL;
+	return with_subgroups ? &support->subgroups : support->subgroups.pNext;
+}
 
-	vkGetPhysicalDeviceFeatures2(physical, &features);
-	if (!INDEXES_IMAGES(&has))
-		return;
+static struct features offered_features(VkPhysicalDevice physical, struct extensions offered,
+					struct dstor_vulkan_support blank)
+{
+	VkPhysicalDeviceFeatures2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+					 .pNext = &blank.features_12};
+
+	blank.features_12.pNext = chain(&blank, offered.size_control, offered.decompression);
+	vkGetPhysicalDeviceFeatures2(physical, &all);
+	return read_chain(&all, NULL);
+}
+
+static void ask_for_indexing(const struct features *has, struct dstor_vulkan_support *support)
+{
 	support->features.shaderSampledImageArrayDynamicIndexing =
-		features.features.shaderSampledImageArrayDynamicIndexing;
+		has->base.shaderSampledImageArrayDynamicIndexing;
 	support->features_12.runtimeDescriptorArray = VK_TRUE;
 	support->features_12.descriptorBindingPartiallyBound = VK_TRUE;
 	support->features_12.descriptorBindingUpdateUnusedWhilePending = VK_TRUE;
 	support->features_12.shaderSampledImageArrayNonUniformIndexing = VK_TRUE;
+}
+
+static void ask_for_capabilities(struct dstor_vulkan_support *support)
+{
+	if (support->capabilities & DSTOR_VULKAN_HOST_IMPORT)
+		support->extensions[support->extension_count++] = host_import;
+	if (support->capabilities & DSTOR_VULKAN_DECODE) {
+		support->features.shaderInt64 = VK_TRUE;
+		support->features_12.bufferDeviceAddress = VK_TRUE;
+		support->features_12.storageBuffer8BitAccess = VK_TRUE;
+		support->features_12.shaderInt8 = VK_TRUE;
+	}
+	if (support->capabilities & DSTOR_VULKAN_FULL_SUBGROUPS) {
+		support->extensions[support->extension_count++] = size_control;
+		support->subgroups.subgroupSizeControl = support->subgroups.computeFullSubgroups = VK_TRUE;
+	}
+	if (support->capabilities & DSTOR_VULKAN_DRIVER_GDEFLATE) {
+		support->extensions[support->extension_count++] = decompression;
+		support->decompression.memoryDecompression = VK_TRUE;
+	}
 }
 
 int dstor_vulkan_query(VkPhysicalDevice physical, struct dstor_vulkan_support *out)
@@ -151,53 +286,49 @@ int dstor_vulkan_query(VkPhysicalDevice physical, struct dstor_vulkan_support *o
 			     .fragmentStoresAndAtomics = has.fragmentStoresAndAtomics},
 		.features_12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
 				.timelineSemaphore = VK_TRUE},
+		.subgroups.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
+		.decompression.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_DECOMPRESSION_FEATURES_NV,
 	};
-	int r = offers_extension(physical, host_import);
+	struct extensions offered = {0};
+	int r = offered_extensions(physical, &offered);
 
-	if (sparse)
-		ask_for_indexing(physical, &support);
-	if (r > 0) {
-		support.capabilities |= DSTOR_VULKAN_HOST_IMPORT;
-		support.extensions[support.extension_count++] = host_import;
-	}
-	return r < 0 ? r : dstor_versioned_write(out, &support, sizeof(support), SUPPORT_FIRST_SIZE);
+	if (r < 0)
+		return r;
+
+	struct features features = offered_features(physical, offered, support);
+
+	if (sparse && features.indexes_images)
+		ask_for_indexing(&features, &support);
+	support.capabilities |= decode_capabilities(physical, &features, family) |
+				(offered.host_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
+	ask_for_capabilities(&support);
+	r = dstor_versioned_write(out, &support, sizeof(support), SUPPORT_FIRST_SIZE);
+	if (r == 0)
+		out->more_features = chain(out, out->subgroups.subgroupSizeControl,
+					   out->decompression.memoryDecompression);
+	return r;
 }
 
 int dstor_vulkan_read_enabled(struct dstor_vulkan *context, const VkDeviceCreateInfo *info)
 {
-	bool has_timelines = false;
+	struct features features = read_chain(info->pNext, info->pEnabledFeatures);
+	struct extensions enabled = {0};
 
-	if (info->pEnabledFeatures)
-		context->features = *info->pEnabledFeatures;
-	for (const void *next = info->pNext; next;) {
-		VkBaseInStructure base;
-
-		memcpy(&base, next, sizeof(base));
-		if (base.sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2)
-			context->features = ((const VkPhysicalDeviceFeatures2 *)next)->features;
-		else if (base.sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)
-			has_timelines = ((const VkPhysicalDeviceVulkan12Features *)next)->timelineSemaphore;
-		else if (base.sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES)
-			has_timelines =
-				((const VkPhysicalDeviceTimelineSemaphoreFeatures *)next)->timelineSemaphore;
-		if (base.sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)
-			context->indexes_images =
-				INDEXES_IMAGES((const VkPhysicalDeviceVulkan12Features *)next);
-		else if (base.sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DESCRIPTOR_INDEXING_FEATURES)
-			context->indexes_images =
-				INDEXES_IMAGES((const VkPhysicalDeviceDescriptorIndexingFeatures *)next);
-		next = base.pNext;
-	}
-	if (!has_timelines)
+	if (!features.timelines)
 		return dstor_fail(EINVAL, "device_info does not enable timelineSemaphore");
 	if (!(family_flags(context->physical, context->queue_family) & CAN_UPLOAD))
 		return dstor_fail(EINVAL, "queue family %u is not one for graphics or compute",
 				  context->queue_family);
 
-	context->capabilities =
-		sparse_capabilities(context->physical, &context->features, context->queue_family);
 	for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
-		if (strcmp(info->ppEnabledExtensionNames[i], host_import) == 0)
-			context->capabilities |= DSTOR_VULKAN_HOST_IMPORT;
+		note_extension(&enabled, info->ppEnabledExtensionNames[i]);
+	features.decompression &= enabled.decompression;
+	vkGetPhysicalDeviceMemoryProperties(context->physical, &context->memory);
+	context->features = features.base;
+	context->indexes_images = features.indexes_images;
+	context->capabilities =
+		sparse_capabilities(context->physical, &features.base, context->queue_family) |
+		decode_capabilities(context->physical, &features, context->queue_family) |
+		(enabled.host_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
 	return 0;
 }

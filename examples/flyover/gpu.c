@@ -28,6 +28,7 @@ void gpu_init(struct gpu *gpu, struct dstor *ds)
 	choose_device(gpu);
 	TRY_GPU(dstor_vulkan_query(gpu->physical, &support));
 	support.features.textureCompressionBC = VK_TRUE;
+	support.features_12.pNext = support.more_features;
 
 	VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
 					 .queueFamilyIndex = support.queue_family, .queueCount = 1,

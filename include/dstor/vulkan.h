@@ -28,6 +28,12 @@ enum {
 	DSTOR_VULKAN_SPARSE_2D = 1, /* sparse residency with the standard tile shapes */
 	DSTOR_VULKAN_SPARSE_3D = 2,
 	DSTOR_VULKAN_HOST_IMPORT = 4, /* VK_EXT_external_memory_host */
+	/* Decoding on the GPU: compute, bufferDeviceAddress, storageBuffer8BitAccess, shaderInt8, shaderInt64
+	 */
+	DSTOR_VULKAN_DECODE = 8,
+	DSTOR_VULKAN_FULL_SUBGROUPS =
+		16, /* subgroupSizeControl and computeFullSubgroups, which make it faster */
+	DSTOR_VULKAN_DRIVER_GDEFLATE = 32, /* VK_NV_memory_decompression */
 };
 
 /* Of all this, only timelineSemaphore is required. What a program leaves off, we do without. */
@@ -40,6 +46,13 @@ struct dstor_vulkan_support {
 	VkPhysicalDeviceFeatures features;	      /* those to enable, */
 	VkPhysicalDeviceVulkan12Features features_12; /* with sType set and pNext NULL */
 	const char *extensions[8];		      /* the strings are static */
+	/*
+	 * For features_12.pNext: a chain of those of the next two that the device has, or NULL. A program
+	 * with a VkPhysicalDeviceVulkan13Features copies the first one's fields into that instead.
+	 */
+	void *more_features;
+	VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
+	VkPhysicalDeviceMemoryDecompressionFeaturesNV decompression;
 };
 
 /**

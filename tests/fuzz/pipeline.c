@@ -7,6 +7,7 @@
 #include "engine/request.h"
 #include "tests/bcpack/paint.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/extent.h"
 
 #include <errno.h>
 #include <libdeflate.h>
@@ -59,20 +60,6 @@ static struct result run(const struct dstor_pipeline *pipeline, enum dstor_simd 
 	return result;
 }
 
-static uint64_t extent_of(const struct dstor_pipeline *pipeline)
-{
-	uint64_t extent = pipeline->box_count ? 0 : dstor_rows_extent(&pipeline->rows, pipeline->keep_size);
-
-	for (size_t i = 0; i < pipeline->box_count; i++) {
-		const struct dstor_box *box = &pipeline->boxes[i];
-
-		extent = dstor_max(extent,
-				   box->dest_offset + (uint64_t)(box->slices - 1) * box->dest_slice_pitch +
-					   (uint64_t)(box->rows - 1) * box->dest_row_pitch + box->row_bytes);
-	}
-	return extent;
-}
-
 /* Places the first @limit bytes of @box, and marks them in @written. False if another box got there first. */
 static bool expect_box(const struct dstor_box *box, size_t limit, const uint8_t *output, uint8_t *expected,
 		       uint8_t *written)
@@ -121,7 +108,7 @@ static void check_placement(const struct dstor_pipeline *pipeline, const uint8_t
 static int compare_runs(const struct dstor_pipeline *pipeline, const uint8_t *source)
 {
 	struct dstor_pipeline whole = *pipeline;
-	uint64_t extent = extent_of(pipeline);
+	uint64_t extent = test_pipeline_extent(pipeline);
 	enum dstor_simd level;
 
 	fuzz_assert(dstor_simd_choose(&level) == 0 && extent <= DEST_ROOM);

@@ -21,5 +21,6 @@ vulkan_support = declare_dependency(
   dependencies: [vulkan_loads, client_support],
 )
 
+subdir('decode')
 subdir('load')
 subdir('stream')

@@ -62,10 +62,16 @@ FAILS(NO_MEMORY, vkCreateBuffer, (VkDevice a, const VkBufferCreateInfo *b, callb
 FAILS(NO_MEMORY, vkBindBufferMemory, (VkDevice a, VkBuffer b, VkDeviceMemory c, VkDeviceSize d), (a, b, c, d))
 FAILS(NO_MEMORY, vkMapMemory,
       (VkDevice a, VkDeviceMemory b, VkDeviceSize c, VkDeviceSize d, VkFlags e, void **f), (a, b, c, d, e, f))
+
+static bool is_import(const VkStructureType *link)
+{
+	return link && *link == VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT;
+}
+
 WRAP(vkAllocateMemory, (VkDevice a, const VkMemoryAllocateInfo *b, callbacks c, VkDeviceMemory *d),
-     fault.refuses_imports && b->pNext ? VK_ERROR_INVALID_EXTERNAL_HANDLE
-     : strikes(NO_MEMORY)	       ? fault.result
-				       : __real_vkAllocateMemory(a, b, c, d))
+     fault.refuses_imports &&is_import(b->pNext) ? VK_ERROR_INVALID_EXTERNAL_HANDLE
+     : strikes(NO_MEMORY)			 ? fault.result
+						 : __real_vkAllocateMemory(a, b, c, d))
 
 /* The real device goes on, so the wait must still take place. */
 static VkResult lost_after(VkResult result)

@@ -1,0 +1,225 @@
+/* What the decoder does around its kernels: features, compiling, limits and failures. */
+#include "base/util.h"
+#include "tests/vulkan/decode/harness.h"
+#include "vulkan/decode/internal.h"
+
+#include <semaphore.h>
+
+enum {
+	TILE = 64 * 1024
+};
+
+static const uint8_t tile[TILE] = {1, 2, 3};
+static const struct dstor_pipeline copies = {.source_size = TILE, .output_size = TILE, .keep_size = TILE};
+static const struct dstor_pipeline swizzles = {
+	.stages = {.swizzle = DSTOR_SWIZZLE_2D_TO_ROWS, .element_bytes = 4},
+	.source_size = TILE,
+	.output_size = TILE,
+	.keep_size = TILE};
+
+static struct {
+	atomic_uint compilations;
+	sem_t *gate; /* that each waits for */
+	VkPipelineCache cache;
+	bool compiling_fails;
+	unsigned allocations, failing_allocation; /* the first is 1 */
+} driver;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+__typeof__(vkCreateComputePipelines) __real_vkCreateComputePipelines, __wrap_vkCreateComputePipelines;
+__typeof__(vkAllocateMemory) __real_vkAllocateMemory, __wrap_vkAllocateMemory;
+
+VkResult __wrap_vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+					 const VkComputePipelineCreateInfo *infos,
+					 const VkAllocationCallbacks *allocator, VkPipeline *pipelines)
+{
+	if (driver.gate)
+		sem_wait(driver.gate);
+	driver.compilations++;
+	driver.cache = cache;
+	return driver.compiling_fails
+		       ? VK_ERROR_OUT_OF_HOST_MEMORY
+		       : __real_vkCreateComputePipelines(device, cache, count, infos, allocator, pipelines);
+}
+
+VkResult __wrap_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
+				 const VkAllocationCallbacks *allocator, VkDeviceMemory *memory)
+{
+	return ++driver.allocations == driver.failing_allocation
+		       ? VK_ERROR_OUT_OF_DEVICE_MEMORY
+		       : __real_vkAllocateMemory(device, info, allocator, memory);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* For a batch that is never submitted. */
+static int add(struct harness *harness, const struct dstor_pipeline *pipeline)
+{
+	return dstor_gpu_batch_add(harness->batch,
+				   &(struct dstor_gpu_stream){.pipeline = pipeline, .source = 1});
+}
+
+static int ask_and_wait(struct harness *harness, const struct dstor_pipeline *pipeline)
+{
+	dstor_gpu_decoder_ask(harness->decoder, pipeline);
+	dstor_gpu_decoder_wait(harness->decoder);
+	return dstor_gpu_decoder_ask(harness->decoder, pipeline);
+}
+
+static void run_tiles(struct harness *harness, const struct dstor_pipeline *pipeline, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++)
+		harness_add(harness, (struct harness_stream){
+					     .pipeline = *pipeline, .source = tile, .dest_skew = i % 2});
+	cr_assert_eq(harness_run(harness).decoded, count);
+}
+
+Test(decoder, kernels_are_compiled_when_asked_for_and_nobody_waits)
+{
+	struct harness *harness = harness_open(NULL);
+	VkPipelineCacheCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO};
+	VkPipelineCache *cache = &harness->decoder->options.cache;
+	sem_t gate;
+
+	assert_vk(vkCreatePipelineCache(harness->device->device, &info, NULL, cache));
+	cr_assert(driver.compilations == 0 && driver.allocations == 0 && !harness->decoder->has_thread);
+	cr_assert_eq(ask_and_wait(harness, &copies), 0);
+	cr_assert(driver.compilations == 1 && driver.cache == *cache);
+
+	sem_init(&gate, 0, 0);
+	driver.gate = &gate;
+	cr_assert_eq(dstor_gpu_decoder_ask(harness->decoder, &swizzles), -EAGAIN);
+	assert_fails(add(harness, &swizzles), EAGAIN, "being compiled");
+	run_tiles(harness, &copies, 2);
+
+	sem_post(&gate);
+	run_tiles(harness, &swizzles, 2);
+	cr_assert_eq(driver.compilations, 2);
+	vkDestroyPipelineCache(harness->device->device, *cache, NULL);
+
+	/* Freeing the decoder ends its thread. */
+	struct dstor_pipeline unshuffles = copies;
+
+	unshuffles.stages =
+		(struct dstor_stages){.shuffle = DSTOR_SHUFFLE_XBOX, .block_format = DSTOR_BLOCK_BC1};
+	*cache = VK_NULL_HANDLE;
+	driver.gate = NULL;
+	cr_assert_eq(dstor_gpu_decoder_ask(harness->decoder, &unshuffles), -EAGAIN);
+	harness_close(harness);
+}
+
+Test(decoder, what_it_cannot_run_is_left_to_the_cpu)
+{
+	static const struct dstor_pipeline others[] = {
+		{.check_output = true},
+		{.stages.compression = DSTOR_COMPRESSION_ZSTD},
+		{.stages = {.compression = DSTOR_COMPRESSION_GDEFLATE,
+			    .bcpack = 1,
+			    .block_format = DSTOR_BLOCK_BC1}},
+	};
+	struct harness *harness = harness_open(NULL);
+	struct dstor_pipeline other = copies;
+
+	for (size_t i = 0; i < DSTOR_COUNT_OF(others); i++)
+		assert_fails(add(harness, &others[i]), ENOTSUP, "no kernel for these stages");
+	cr_assert_eq(driver.compilations, 0);
+
+	cr_assert_eq(ask_and_wait(harness, &copies), 0);
+	driver.compiling_fails = true;
+	other.stages = (struct dstor_stages){.shuffle = DSTOR_SHUFFLE_XBOX, .block_format = DSTOR_BLOCK_BC1};
+	cr_assert_eq(ask_and_wait(harness, &other), -ENOTSUP);
+	assert_fails(add(harness, &other), ENOTSUP, "unshuffle cannot run: cannot compile it");
+
+	harness->decoder->limits.maxComputeWorkGroupInvocations = 128;
+	cr_assert_eq(ask_and_wait(harness, &swizzles), -ENOTSUP);
+	assert_fails(add(harness, &swizzles), ENOTSUP, "the device allows 128");
+
+	run_tiles(harness, &copies, 1);
+	cr_assert_eq(driver.compilations, 2);
+	harness_close(harness);
+}
+
+Test(decoder, a_batch_keeps_to_the_limits_and_reuses_its_memory)
+{
+	struct harness *harness = harness_open(NULL);
+	struct dstor_pipeline huge = swizzles;
+
+	harness->decoder->limits.maxComputeWorkGroupCount[0] = 7;
+	run_tiles(harness, &swizzles, 30);
+	driver.allocations = 0;
+	run_tiles(harness, &swizzles, 40);
+	cr_assert_eq(driver.allocations, 2, "only the harness's own");
+
+	huge.source_size = huge.output_size = 3 * DSTOR_GIB;
+	assert_fails(add(harness, &huge), ENOTSUP, "a batch's scratch");
+	cr_assert_eq(add(harness, &swizzles), 40);
+	harness_close(harness);
+}
+
+Test(decoder, a_batch_outlives_a_lack_of_memory)
+{
+	struct harness *harness = harness_open(NULL);
+
+	cr_assert_eq(ask_and_wait(harness, &swizzles), 0);
+	assert_ok(add(harness, &swizzles));
+
+	/* Each time one more of its three buffers is made. */
+	for (unsigned i = 0; i < 3; i++) {
+		driver.failing_allocation = driver.allocations + 1 + (i > 0);
+		assert_fails(dstor_gpu_batch_record(harness->batch, test_device_begin(harness->device)),
+			     ENOMEM, "out of device memory");
+		test_device_finish(harness->device);
+	}
+	run_tiles(harness, &swizzles, 2);
+	harness_close(harness);
+}
+
+static uint32_t capabilities_with(const struct harness *harness, const void *chain, VkBool32 has_int64)
+{
+	struct dstor_vulkan context = harness->context;
+	VkDeviceCreateInfo info = {.pNext = chain,
+				   .pEnabledFeatures = &(VkPhysicalDeviceFeatures){.shaderInt64 = has_int64}};
+	DSTOR_CLEANUP(dstor_gpu_decoder_freep) struct dstor_gpu_decoder *decoder = NULL;
+
+	assert_ok(dstor_vulkan_read_enabled(&context, &info));
+	cr_assert_eq(dstor_gpu_decoder_new(&context, NULL, &decoder),
+		     context.capabilities & DSTOR_VULKAN_DECODE ? 0 : -ENOTSUP);
+	return context.capabilities;
+}
+
+Test(decoder, it_does_without_what_is_left_off)
+{
+	struct harness *harness = harness_open(NULL);
+	VkPhysicalDeviceVulkan12Features of_12 = harness->device->support.features_12;
+	VkPhysicalDeviceVulkan13Features of_13 = {
+		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES,
+		.pNext = &of_12,
+		.subgroupSizeControl = VK_TRUE,
+		.computeFullSubgroups = VK_TRUE};
+	VkPhysicalDeviceTimelineSemaphoreFeatures timelines = {
+		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES, NULL, VK_TRUE};
+	VkPhysicalDeviceShaderFloat16Int8Features int8 = {
+		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES, &timelines,
+		.shaderInt8 = VK_TRUE};
+	VkPhysicalDevice8BitStorageFeatures bytes = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES,
+						     &int8, .storageBuffer8BitAccess = VK_TRUE};
+	VkPhysicalDeviceBufferDeviceAddressFeatures addresses = {
+		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES, &bytes,
+		.bufferDeviceAddress = VK_TRUE};
+
+	/* The driver's decoder also needs its extension. */
+	cr_assert_eq(capabilities_with(harness, &of_12, true),
+		     DSTOR_VULKAN_DECODE | DSTOR_VULKAN_FULL_SUBGROUPS);
+	of_12.pNext = NULL;
+	cr_assert_eq(capabilities_with(harness, &of_12, true), DSTOR_VULKAN_DECODE);
+	cr_assert_eq(capabilities_with(harness, &of_13, true),
+		     DSTOR_VULKAN_DECODE | DSTOR_VULKAN_FULL_SUBGROUPS);
+	cr_assert_eq(capabilities_with(harness, &of_13, false), 0);
+
+	cr_assert_eq(capabilities_with(harness, &addresses, true), DSTOR_VULKAN_DECODE);
+	cr_assert_eq(capabilities_with(harness, &bytes, true), 0);
+	bytes.pNext = &timelines;
+	cr_assert_eq(capabilities_with(harness, &addresses, true), 0);
+	addresses.pNext = &int8;
+	cr_assert_eq(capabilities_with(harness, &addresses, true), 0);
+	harness_close(harness);
+}

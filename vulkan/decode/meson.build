@@ -1,0 +1,26 @@
+decode_sources = files('batch.c', 'decoder.c', 'move.c', 'plan.c')
+
+# NAME: [source, arguments of glslang] gives NAME_spirv[] in "vulkan/decode/NAME_spirv.h".
+decode_shaders = {
+  'place': ['place.comp'],
+  'swizzle': ['swizzle.comp'],
+  'unshuffle': ['unshuffle.comp'],
+}
+
+foreach name, shader : decode_shaders
+  arguments = []
+  foreach i : range(1, shader.length())
+    arguments += shader[i]
+  endforeach
+  decode_sources += custom_target(
+    input: shader[0],
+    output: name + '_spirv.h',
+    depfile: name + '_spirv.d',
+    command: [
+      glslang, '--quiet', '--target-env', 'vulkan1.2', '-I' + meson.project_source_root(), arguments,
+      '--vn', name + '_spirv', '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
+    ],
+  )
+endforeach
+
+vulkan_sources += decode_sources
