@@ -40,20 +40,20 @@ static inline words permute(words values, words lanes)
 	return (words)_mm256_permutevar8x32_epi32((__m256i)values, (__m256i)lanes);
 }
 
-static inline words look_up(const uint32_t *table, words index)
+static inline __m256i look_up_two(const uint32_t *table, const uint32_t *indices)
 {
-#ifdef GATHER
-	return (words)_mm256_i32gather_epi32((const int *)table, (__m256i)index, 4);
-#else
-	volatile union {
-		words all;
-		uint32_t each[8];
-	} at = {index};
-#define ONE(lane) _mm256_set1_epi32((int)table[at.each[lane]])
-#define TWO(lane) _mm256_blend_epi32(ONE(lane), ONE((lane) + 1), 0xaa)
-#define FOUR(lane) _mm256_blend_epi32(TWO(lane), TWO((lane) + 2), 0xcc)
-	return (words)_mm256_blend_epi32(FOUR(0), FOUR(4), 0xf0);
-#endif
+	return _mm256_blend_epi32(_mm256_set1_epi32((int)table[indices[0]]),
+				  _mm256_set1_epi32((int)table[indices[1]]), 0xaa);
+}
+
+/* A gather is no faster than this on Zen 3, and several times slower on some other CPUs. */
+static inline words look_up(const uint32_t *table, const uint32_t *indices)
+{
+	__m256i low = _mm256_blend_epi32(look_up_two(table, indices), look_up_two(table, indices + 2), 0xcc);
+	__m256i high =
+		_mm256_blend_epi32(look_up_two(table, indices + 4), look_up_two(table, indices + 6), 0xcc);
+
+	return (words)_mm256_blend_epi32(low, high, 0xf0);
 }
 
 /* The lanes' low bytes, side by side. */

@@ -43,9 +43,9 @@ static inline words permute(words values, words lanes)
 	return (words)shuffle_bytes((bytes)values, (bytes)(lanes * 0x04040404 + 0x03020100));
 }
 
-static inline words look_up(const uint32_t *table, words index)
+static inline words look_up(const uint32_t *table, const uint32_t *indices)
 {
-	return (words){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+	return (words){table[indices[0]], table[indices[1]], table[indices[2]], table[indices[3]]};
 }
 
 static inline bytes narrow(words values)

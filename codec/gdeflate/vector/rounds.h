@@ -19,12 +19,13 @@ enum {
 };
 
 typedef int32_t signed_words __attribute__((vector_size(sizeof(words))));
+typedef uint64_t halves __attribute__((vector_size(sizeof(bytes))));
 
 struct group {
 	words low, high; /* the halves of the bit buffers */
 	words held;
-	words pending; /* all ones in a lane with a pending match */
-	words entries; /* for the next turns. Looking them up a round early hides the latency. */
+	words pending;		/* all ones in a lane with a pending match */
+	words indices, entries; /* for the next turns */
 };
 
 /* Apart from the groups, so that it stays in registers. */
@@ -104,13 +105,18 @@ static void decode_stored(struct gdeflate_lanes *lanes, uint8_t *output, size_t 
 	dstor_gdeflate_scalar.stored(lanes, output + whole, size - whole);
 }
 
-ALWAYS_INLINE void look_ahead(struct group *group, const struct gdeflate_codes *codes)
+ALWAYS_INLINE void set_indices(struct group *group)
 {
 	const uint32_t litlen_mask = GDEFLATE_DISTANCE_TABLE - 1;
 	const uint32_t distance_mask = (1 << GDEFLATE_DISTANCE_INDEX_BITS) - 1;
-	words index = group->low & litlen_mask & (~group->pending | distance_mask);
 
-	group->entries = look_up(codes->table, index | (group->pending & GDEFLATE_DISTANCE_TABLE));
+	group->indices = (group->low & litlen_mask & ~(group->pending & ~distance_mask)) |
+			 (group->pending & GDEFLATE_DISTANCE_TABLE);
+}
+
+ALWAYS_INLINE void set_entries(struct group *group, const struct gdeflate_codes *codes)
+{
+	group->entries = look_up(codes->table, (const uint32_t *)&group->indices);
 }
 
 ALWAYS_INLINE words has_flag(words entries, unsigned flag)
@@ -126,16 +132,16 @@ ALWAYS_INLINE void append(uint32_t *list, size_t *count, words values, unsigned 
 	*count += (size_t)__builtin_popcount(mask);
 }
 
-ALWAYS_INLINE void decode_turns(struct group *group, words entries, struct input *input, struct batch *batch,
+ALWAYS_INLINE void decode_turns(struct group *group, struct input *input, struct batch *batch,
 				struct batch_counts *counts)
 {
-	words bit_counts = entries & GDEFLATE_ENTRY_BITS;
+	words entries = group->entries, bit_counts = entries & GDEFLATE_ENTRY_BITS;
 	words bits = group->low & ~shift_left(~(words){0}, bit_counts);
 	words values = (entries >> GDEFLATE_ENTRY_BASE_SHIFT) +
 		       shift_right(bits, entries >> GDEFLATE_ENTRY_CODE_SHIFT & 15);
 	unsigned literals = lane_mask(has_flag(entries, GDEFLATE_ENTRY_LITERAL));
 	words literals_before = widen(&mask_ranks[literals]) + (uint32_t)counts->literals;
-	bytes picks = {0};
+	bytes packed = shuffle_bytes(narrow(values), (bytes)(halves){mask_picks[literals]});
 
 	take_turns(group, input, bit_counts);
 
@@ -144,10 +150,9 @@ ALWAYS_INLINE void decode_turns(struct group *group, words entries, struct input
 	append(batch->matches, &counts->matches, values | literals_before << MATCH_LENGTH_BITS,
 	       lane_mask(group->pending));
 
-	memcpy(&picks, &mask_picks[literals], sizeof(mask_picks[0]));
-	picks = shuffle_bytes(narrow(values), picks);
-	memcpy(batch->literals + counts->literals, &picks, GROUP_LANES);
+	memcpy(batch->literals + counts->literals, &packed, GROUP_LANES);
 	counts->literals += (size_t)__builtin_popcount(literals);
+	set_indices(group);
 }
 
 /*
@@ -207,8 +212,9 @@ static __attribute__((noinline)) uint32_t fill_batch(struct block *block, const 
 			if (outcome)
 				break;
 		}
-		decode_turns(group, group->entries, &input, &block->batch, &counts);
-		look_ahead(group, codes);
+		decode_turns(group, &input, &block->batch, &counts);
+		/* Half a round away, this waits for nothing and nothing waits for it. */
+		set_entries(&block->groups[(step + GROUPS / 2) % GROUPS], codes);
 	}
 	block->counts = counts;
 	block->input = input;
@@ -223,12 +229,12 @@ static bool close_block(struct block *block, const struct gdeflate_codes *codes)
 		struct group *group = &block->groups[(block->next_group + step) % GROUPS];
 
 		if (step) {
-			look_ahead(group, codes);
+			set_entries(group, codes);
 			group->entries &= group->pending;
 			if (settle_entries(group, codes))
 				return false;
 		}
-		decode_turns(group, group->entries, &block->input, &block->batch, &block->counts);
+		decode_turns(group, &block->input, &block->batch, &block->counts);
 	}
 	return true;
 }
@@ -241,8 +247,10 @@ static bool decode_coded(struct gdeflate_lanes *lanes, const struct gdeflate_cod
 	block.input = split_lanes(lanes, block.groups);
 	block.counts = (struct batch_counts){0};
 	memset(block.batch.literals, 0, sizeof(block.batch.literals));
-	for (unsigned i = 0; i < GROUPS; i++)
-		look_ahead(&block.groups[i], codes);
+	for (unsigned i = 0; i < GROUPS; i++) {
+		set_indices(&block.groups[i]);
+		set_entries(&block.groups[i], codes);
+	}
 
 	/* Every full batch adds to the output, so this ends. */
 	for (uint32_t outcome = 0; !outcome;) {
