@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "codec/gdeflate/encode.h"
 
 #include <libdeflate.h>
 #include <limits.h>
@@ -13,6 +14,7 @@ struct dstor_compressor {
 	enum dstor_compression compression;
 	int level;
 	struct libdeflate_compressor *deflate;
+	struct dstor_gdeflate_encoder *gdeflate; /* which uses the former */
 	ZSTD_CCtx *zstd;
 	LZ4_streamHC_t *lz4;
 };
@@ -26,7 +28,13 @@ static const struct format {
 	[DSTOR_COMPRESSION_DEFLATE] = {"DEFLATE", 6, 12},
 	[DSTOR_COMPRESSION_ZSTD] = {"zstd", ZSTD_CLEVEL_DEFAULT, 22},
 	[DSTOR_COMPRESSION_LZ4] = {"LZ4", LZ4HC_CLEVEL_DEFAULT, LZ4HC_CLEVEL_MAX},
+	[DSTOR_COMPRESSION_GDEFLATE] = {"GDeflate", 6, 12},
 };
+
+static size_t run_deflate(void *compressor, const void *source, size_t size, void *dest, size_t capacity)
+{
+	return libdeflate_deflate_compress(compressor, source, size, dest, capacity);
+}
 
 int dstor_compressor_new(enum dstor_compression compression, int level, struct dstor_compressor **out)
 {
@@ -52,7 +60,10 @@ int dstor_compressor_new(enum dstor_compression compression, int level, struct d
 		compressor->lz4 = LZ4_createStreamHC();
 	else
 		compressor->deflate = libdeflate_alloc_compressor(compressor->level);
-	if (!compressor->zstd && !compressor->lz4 && !compressor->deflate)
+	if (compression == DSTOR_COMPRESSION_GDEFLATE)
+		compressor->gdeflate = dstor_gdeflate_encoder_new(run_deflate, compressor->deflate);
+	if ((!compressor->zstd && !compressor->lz4 && !compressor->deflate) ||
+	    (compression == DSTOR_COMPRESSION_GDEFLATE && !compressor->gdeflate))
 		return dstor_fail(ENOMEM, "out of memory for a %s compressor", format->name);
 
 	*out = DSTOR_TAKE(compressor);
@@ -64,6 +75,7 @@ void dstor_compressor_free(struct dstor_compressor *compressor)
 	if (!compressor)
 		return;
 	libdeflate_free_compressor(compressor->deflate);
+	free(compressor->gdeflate);
 	ZSTD_freeCCtx(compressor->zstd);
 	LZ4_freeStreamHC(compressor->lz4);
 	free(compressor);
@@ -75,6 +87,8 @@ size_t dstor_compressor_bound(const struct dstor_compressor *compressor, size_t 
 		return ZSTD_compressBound(size);
 	if (compressor->lz4)
 		return LZ4_COMPRESSBOUND(size);
+	if (compressor->gdeflate)
+		return dstor_gdeflate_bound(size);
 	return libdeflate_zlib_compress_bound(compressor->deflate, size);
 }
 
@@ -104,7 +118,9 @@ ssize_t dstor_compressor_run(struct dstor_compressor *compressor, const void *so
 	if (compressor->lz4)
 		return LZ4_compress_HC_extStateHC(compressor->lz4, source, dest, (int)size,
 						  (int)dstor_min(capacity, INT_MAX), compressor->level);
+	if (compressor->gdeflate)
+		return (ssize_t)dstor_gdeflate_encode(compressor->gdeflate, source, size, dest, capacity);
 	if (compressor->compression == DSTOR_COMPRESSION_ZLIB)
 		return (ssize_t)libdeflate_zlib_compress(compressor->deflate, source, size, dest, capacity);
-	return (ssize_t)libdeflate_deflate_compress(compressor->deflate, source, size, dest, capacity);
+	return (ssize_t)run_deflate(compressor->deflate, source, size, dest, capacity);
 }

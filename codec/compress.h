@@ -12,8 +12,8 @@
  */
 struct dstor_compressor;
 
-/* @level is 1 to 12 for zlib, DEFLATE and LZ4 (its HC encoder), and 1 to 22 for zstd. 0 is the library's
- * default. */
+/* @level is 1 to 12 for zlib, DEFLATE, GDeflate and LZ4 (its HC encoder), and 1 to 22 for zstd. 0 is the
+ * library's default. */
 int dstor_compressor_new(enum dstor_compression compression, int level, struct dstor_compressor **out);
 void dstor_compressor_free(struct dstor_compressor *compressor);
 DSTOR_DEFINE_CLEANUP(struct dstor_compressor *, dstor_compressor_free)

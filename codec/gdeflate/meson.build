@@ -1,4 +1,4 @@
-gdeflate_sources = ['codes.c', 'container.c', 'decode.c', 'scalar.c']
+gdeflate_sources = ['codes.c', 'container.c', 'deal.c', 'decode.c', 'encode.c', 'scalar.c']
 gdeflate_levels = []
 if host_machine.cpu_family() == 'x86_64'
   gdeflate_levels += static_library('gdeflate-avx2', 'vector/avx2.c',

@@ -60,8 +60,8 @@ Test(compress, bad_arguments_are_named)
 	char byte = 0;
 
 	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_NONE, 0, &compressor), ENOTSUP, "compression 0");
-	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_GDEFLATE, 0, &compressor), ENOTSUP,
-		     "compression 5");
+	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_GDEFLATE + 1, 0, &compressor), ENOTSUP,
+		     "compression 6");
 	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_ZLIB, 13, &compressor), EINVAL,
 		     "1 to 12, not 13");
 	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_ZSTD, -1, &compressor), EINVAL,
