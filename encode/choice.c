@@ -8,6 +8,7 @@
 #include "base/util.h"
 #include "codec/bcpack/bcpack.h"
 #include "codec/compress.h"
+#include "codec/gdeflate/encode.h"
 #include "codec/shuffle.h"
 #include "encode/cost.h"
 
@@ -40,14 +41,20 @@ static const struct attempt {
 	{DSTOR_CODEC_ZLIB, DSTOR_COMPRESSION_ZLIB, 12, FOR_BLOCKS},
 	{DSTOR_CODEC_ZSTD, DSTOR_COMPRESSION_ZSTD, 19, FOR_BLOCKS},
 	{DSTOR_CODEC_ZLIB, DSTOR_COMPRESSION_ZLIB, 0, IF_ZOPFLI},
+	/* No match crosses a tile's edge, and level 10 wins back what that loses to zlib 6. */
+	{DSTOR_CODEC_GDEFLATE, DSTOR_COMPRESSION_GDEFLATE, 10, IF_NAMED | FOR_PLAIN},
+	{DSTOR_CODEC_GDEFLATE, DSTOR_COMPRESSION_GDEFLATE, 6, FOR_BLOCKS},
+	{DSTOR_CODEC_GDEFLATE, DSTOR_COMPRESSION_GDEFLATE, 12, FOR_BLOCKS},
+	{DSTOR_CODEC_GDEFLATE, DSTOR_COMPRESSION_GDEFLATE, 0, IF_ZOPFLI},
 };
 
 struct dstor_chooser {
 	struct dstor_choice_options options;
 	struct dstor_compressor *compressors[DSTOR_COUNT_OF(attempts)]; /* NULL where not used */
 	struct dstor_compressor *quick_zlib;
-	struct dstor_bcpack_encoder *bcpack; /* NULL where not used */
-	uint8_t *transformed;		     /* the shuffled form or the bcpack stream, one at a time */
+	struct dstor_bcpack_encoder *bcpack; /* NULL where not used, as is the next */
+	struct dstor_gdeflate_encoder *zopfli_gdeflate;
+	uint8_t *transformed; /* the shuffled form or the bcpack stream, one at a time */
 	uint8_t *trial;
 	size_t trial_size;
 	uint32_t size_max;
@@ -70,20 +77,21 @@ struct contest {
 	uint32_t quick_size; /* the least of any form but bcpack's; 0 before those are tried */
 };
 
+static const char *const codec_names[] = {
+	[DSTOR_CODEC_AUTO] = "auto",	 [DSTOR_CODEC_NONE] = "none", [DSTOR_CODEC_ZLIB] = "zlib",
+	[DSTOR_CODEC_ZSTD] = "zstd",	 [DSTOR_CODEC_LZ4] = "lz4",   [DSTOR_CODEC_GDEFLATE] = "gdeflate",
+	[DSTOR_CODEC_BCPACK] = "bcpack",
+};
+
 int dstor_codec_parse(const char *name, enum dstor_pack_codec *codec)
 {
-	static const char *const names[] = {
-		[DSTOR_CODEC_AUTO] = "auto", [DSTOR_CODEC_NONE] = "none", [DSTOR_CODEC_ZLIB] = "zlib",
-		[DSTOR_CODEC_ZSTD] = "zstd", [DSTOR_CODEC_LZ4] = "lz4",	  [DSTOR_CODEC_BCPACK] = "bcpack",
-	};
-
-	for (size_t i = 0; i < DSTOR_COUNT_OF(names); i++) {
-		if (strcmp(name, names[i]) == 0) {
+	for (size_t i = 0; i < DSTOR_COUNT_OF(codec_names); i++) {
+		if (strcmp(name, codec_names[i]) == 0) {
 			*codec = (enum dstor_pack_codec)i;
 			return 0;
 		}
 	}
-	return dstor_fail(EINVAL, "'%s' is not one of auto, none, zlib, zstd, lz4, bcpack", name);
+	return dstor_fail(EINVAL, "'%s' is not one of auto, none, zlib, zstd, lz4, gdeflate, bcpack", name);
 }
 
 static int check_options(const struct dstor_choice_options *options)
@@ -92,25 +100,51 @@ static int check_options(const struct dstor_choice_options *options)
 		return dstor_fail(EINVAL, "there is no codec %u", options->codec);
 	if (options->optimize > DSTOR_OPTIMIZE_SPEED)
 		return dstor_fail(EINVAL, "there is no optimization %u", options->optimize);
-	if (options->level && (options->codec < DSTOR_CODEC_ZLIB || options->codec > DSTOR_CODEC_LZ4))
-		return dstor_fail(EINVAL, "a level needs the codec zlib, zstd or lz4");
-	if (options->zopfli && options->codec != DSTOR_CODEC_AUTO && options->codec != DSTOR_CODEC_ZLIB)
-		return dstor_fail(EINVAL, "zopfli needs the codec zlib or auto");
+	if (options->for_gpu && options->codec >= DSTOR_CODEC_ZLIB && options->codec <= DSTOR_CODEC_LZ4)
+		return dstor_fail(EINVAL,
+				  "a GPU cannot decode %s: the target gpu needs the codec auto, none, "
+				  "gdeflate or bcpack",
+				  codec_names[options->codec]);
+	if (options->level && (options->codec < DSTOR_CODEC_ZLIB || options->codec > DSTOR_CODEC_GDEFLATE))
+		return dstor_fail(EINVAL, "a level needs the codec zlib, zstd, lz4 or gdeflate");
+	if (options->zopfli && options->codec != DSTOR_CODEC_AUTO && options->codec != DSTOR_CODEC_ZLIB &&
+	    options->codec != DSTOR_CODEC_GDEFLATE)
+		return dstor_fail(EINVAL, "zopfli needs the codec zlib, gdeflate or auto");
 	return 0;
+}
+
+static size_t run_zopfli(ZopfliFormat format, const void *source, size_t size, void *dest, size_t capacity)
+{
+	DSTOR_CLEANUP(dstor_freep) unsigned char *stream = NULL;
+	ZopfliOptions options;
+	size_t stream_size = 0;
+
+	ZopfliInitOptions(&options);
+	ZopfliCompress(&options, format, source, size, &stream, &stream_size);
+	if (stream_size > capacity)
+		return 0;
+	memcpy(dest, stream, stream_size);
+	return stream_size;
+}
+
+static size_t deflate_with_zopfli(void *context, const void *source, size_t size, void *dest, size_t capacity)
+{
+	(void)context;
+	return run_zopfli(ZOPFLI_FORMAT_DEFLATE, source, size, dest, capacity);
 }
 
 /* For any data in @data, which is FOR_PLAIN, FOR_BLOCKS or both. */
 static bool is_made(const struct attempt *attempt, const struct dstor_choice_options *options, unsigned data)
 {
 	enum dstor_pack_codec codec = options->codec;
+	unsigned zopfli = options->zopfli ? IF_ZOPFLI : 0;
 
 	if (codec == DSTOR_CODEC_BCPACK && (data & FOR_PLAIN))
-		codec = DSTOR_CODEC_ZSTD;
-	if (attempt->when == IF_ZOPFLI)
-		return options->zopfli;
+		codec = options->for_gpu ? DSTOR_CODEC_GDEFLATE : DSTOR_CODEC_ZSTD;
 	if (codec == DSTOR_CODEC_AUTO)
-		return attempt->when & data;
-	return (attempt->when & IF_NAMED) && attempt->codec == codec;
+		return (attempt->when & (data | zopfli)) &&
+		       (attempt->codec == DSTOR_CODEC_GDEFLATE) == options->for_gpu;
+	return (attempt->when & (IF_NAMED | zopfli)) && attempt->codec == codec;
 }
 
 static int add_compressor(struct dstor_chooser *chooser, enum dstor_compression compression, int level,
@@ -152,7 +186,9 @@ int dstor_chooser_new(const struct dstor_choice_options *options, uint32_t size_
 
 	chooser->trial = malloc(chooser->trial_size + 1);
 	chooser->transformed = malloc((size_t)size_max + 1);
-	if (!chooser->trial || !chooser->transformed)
+	if (options->zopfli)
+		chooser->zopfli_gdeflate = dstor_gdeflate_encoder_new(deflate_with_zopfli, NULL);
+	if (!chooser->trial || !chooser->transformed || (options->zopfli && !chooser->zopfli_gdeflate))
 		return dstor_fail(ENOMEM, "no memory for the compressors");
 	*out = DSTOR_TAKE(chooser);
 	return 0;
@@ -166,6 +202,7 @@ void dstor_chooser_free(struct dstor_chooser *chooser)
 		dstor_compressor_free(chooser->compressors[i]);
 	dstor_compressor_free(chooser->quick_zlib);
 	dstor_bcpack_encoder_free(chooser->bcpack);
+	free(chooser->zopfli_gdeflate);
 	free(chooser->transformed);
 	free(chooser->trial);
 	free(chooser);
@@ -184,11 +221,13 @@ static struct dstor_choice candidate(const struct form *form, enum dstor_compres
 /* Of two of one size, the faster wins. So a stream that does not shrink is stored. */
 static bool would_win(const struct contest *contest, struct dstor_choice choice)
 {
+	const struct dstor_choice_options *options = &contest->chooser->options;
 	uint32_t size = contest->input->size;
 
-	if (contest->chooser->options.optimize == DSTOR_OPTIMIZE_SIZE &&
-	    choice.stored_size != contest->best.stored_size)
+	if (options->optimize == DSTOR_OPTIMIZE_SIZE && choice.stored_size != contest->best.stored_size)
 		return choice.stored_size < contest->best.stored_size;
+	if (options->for_gpu)
+		return dstor_cost_on_gpu(&choice, size) < dstor_cost_on_gpu(&contest->best, size);
 	return dstor_cost_of_loading(&choice, size) < dstor_cost_of_loading(&contest->best, size);
 }
 
@@ -233,15 +272,17 @@ static bool has_chance(struct contest *contest, struct form *form, const struct 
 	return would_win(contest, candidate(form, attempt->compression, least_size(form, attempt)));
 }
 
-static void try_zopfli(struct contest *contest, const struct form *form)
+/* Into the chooser's trial. Gives the size, 0 if it does not fit, or a negative errno. */
+static ssize_t compress(struct dstor_chooser *chooser, const struct form *form, size_t index)
 {
-	DSTOR_CLEANUP(dstor_freep) unsigned char *stream = NULL;
-	ZopfliOptions options;
-	size_t size = 0;
-
-	ZopfliInitOptions(&options);
-	ZopfliCompress(&options, ZOPFLI_FORMAT_ZLIB, form->bytes, form->size, &stream, &size);
-	offer(contest, candidate(form, DSTOR_COMPRESSION_ZLIB, size), stream);
+	if (attempts[index].when != IF_ZOPFLI)
+		return dstor_compressor_run(chooser->compressors[index], form->bytes, form->size,
+					    chooser->trial, chooser->trial_size);
+	if (attempts[index].codec == DSTOR_CODEC_GDEFLATE)
+		return (ssize_t)dstor_gdeflate_encode(chooser->zopfli_gdeflate, form->bytes, form->size,
+						      chooser->trial, chooser->trial_size);
+	return (ssize_t)run_zopfli(ZOPFLI_FORMAT_ZLIB, form->bytes, form->size, chooser->trial,
+				   chooser->trial_size);
 }
 
 static int try_attempt(struct contest *contest, struct form *form, size_t index)
@@ -251,13 +292,8 @@ static int try_attempt(struct contest *contest, struct form *form, size_t index)
 
 	if (chooser->options.codec == DSTOR_CODEC_AUTO && !has_chance(contest, form, attempt))
 		return 0;
-	if (attempt->when == IF_ZOPFLI) {
-		try_zopfli(contest, form);
-		return 0;
-	}
 
-	ssize_t size = dstor_compressor_run(chooser->compressors[index], form->bytes, form->size,
-					    chooser->trial, chooser->trial_size);
+	ssize_t size = compress(chooser, form, index);
 
 	if (size <= 0)
 		return (int)size;
@@ -330,18 +366,20 @@ static int try_bcpack(struct contest *contest)
 		return 0;
 	form.size = (uint32_t)size;
 	offer(contest, candidate(&form, DSTOR_COMPRESSION_NONE, form.size), form.bytes);
-	return try_attempts(contest, &form, 1);
+	/* A GPU's work is planned from the bcpack stream's framing, which a compressor would hide. */
+	return chooser->options.for_gpu ? 0 : try_attempts(contest, &form, 1);
 }
 
 /* The likelier winner goes first, since it rules out the other's slow work. */
 static int try_all(struct contest *contest)
 {
-	bool for_size = contest->chooser->options.optimize == DSTOR_OPTIMIZE_SIZE;
-	int r = for_size ? try_bcpack(contest) : try_compressors(contest);
+	const struct dstor_choice_options *options = &contest->chooser->options;
+	bool bcpack_first = options->optimize == DSTOR_OPTIMIZE_SIZE || options->for_gpu;
+	int r = bcpack_first ? try_bcpack(contest) : try_compressors(contest);
 
 	if (r < 0)
 		return r;
-	return for_size ? try_compressors(contest) : try_bcpack(contest);
+	return bcpack_first ? try_compressors(contest) : try_bcpack(contest);
 }
 
 const struct dstor_choice_options *dstor_chooser_options(const struct dstor_chooser *chooser)

@@ -15,7 +15,8 @@ enum dstor_pack_codec {
 	DSTOR_CODEC_ZLIB,
 	DSTOR_CODEC_ZSTD,
 	DSTOR_CODEC_LZ4,
-	DSTOR_CODEC_BCPACK, /* and zstd for what is not BC data */
+	DSTOR_CODEC_GDEFLATE,
+	DSTOR_CODEC_BCPACK, /* and zstd, or GDeflate for a GPU, for what is not BC data */
 };
 
 /* What DSTOR_CODEC_AUTO calls best. */
@@ -27,10 +28,11 @@ enum dstor_optimize {
 /* Zero in any field means the default. */
 struct dstor_choice_options {
 	enum dstor_pack_codec codec;
-	unsigned level; /* on the scale of the codec, which must be zlib, zstd or LZ4 */
+	unsigned level; /* on the scale of the codec, which must be zlib, zstd, LZ4 or GDeflate */
 	enum dstor_optimize optimize;
 	bool shuffle; /* a named codec also tries the field shuffles */
-	bool zopfli;  /* makes the zlib streams */
+	bool zopfli;  /* makes the zlib and GDeflate streams */
+	bool for_gpu; /* only stages that a GPU can run */
 };
 
 struct dstor_choice_input {
@@ -51,7 +53,7 @@ struct dstor_choice {
 /* One thread's compressors. The choice depends on the options and the input alone. */
 struct dstor_chooser;
 
-/* "auto", "none", "zlib", "zstd", "lz4" or "bcpack". */
+/* "auto", "none", "zlib", "zstd", "lz4", "gdeflate" or "bcpack". */
 int dstor_codec_parse(const char *name, enum dstor_pack_codec *codec);
 
 /* @size_max bounds the streams. -EINVAL for options that do not go together. */

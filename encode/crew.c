@@ -100,7 +100,7 @@ static struct batch *begin_batch(struct dstor_crew *crew)
 static bool are_same(const struct dstor_choice_options *a, const struct dstor_choice_options *b)
 {
 	return a->codec == b->codec && a->level == b->level && a->optimize == b->optimize &&
-	       a->shuffle == b->shuffle && a->zopfli == b->zopfli;
+	       a->shuffle == b->shuffle && a->zopfli == b->zopfli && a->for_gpu == b->for_gpu;
 }
 
 static int choose(struct worker *worker, const struct dstor_choice_options *wanted,

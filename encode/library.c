@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 enum {
-	KNOWN_FLAGS = 2 * DSTOR_PACK_SWIZZLE - 1
+	KNOWN_FLAGS = 2 * DSTOR_PACK_FOR_GPU - 1
 };
 
 struct texture_file {
@@ -109,7 +109,8 @@ static int translate(struct dstor_pack_options *options, struct dstor_writer_opt
 			   .optimize = options->flags & DSTOR_PACK_FOR_SPEED ? DSTOR_OPTIMIZE_SPEED
 									     : DSTOR_OPTIMIZE_SIZE,
 			   .shuffle = options->flags & DSTOR_PACK_SHUFFLE,
-			   .zopfli = options->flags & DSTOR_PACK_ZOPFLI},
+			   .zopfli = options->flags & DSTOR_PACK_ZOPFLI,
+			   .for_gpu = options->flags & DSTOR_PACK_FOR_GPU},
 		.stream_size = options->stream_size,
 		.cut = {.by_mip = options->flags & DSTOR_PACK_MIP_STREAMS,
 			.joined_tiles = options->stream_size / DSTOR_TILE_SIZE,

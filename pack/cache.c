@@ -128,8 +128,9 @@ void pack_cache_end(struct pack_cache_entry *entry)
 static XXH128_hash_t key_of_stream(const struct pack_cache *cache, const struct dstor_choice_options *options,
 				   const struct dstor_choice_input *input)
 {
-	const uint64_t facts[] = {options->codec,  options->level,	options->optimize,   options->shuffle,
-				  options->zopfli, input->block_format, input->surface_count};
+	const uint64_t facts[] = {options->codec,      options->level,	    options->optimize,
+				  options->shuffle,    options->zopfli,	    options->for_gpu,
+				  input->block_format, input->surface_count};
 	XXH3_state_t key;
 
 	pack_key_begin(&key, cache, 's');

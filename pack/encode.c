@@ -24,7 +24,7 @@ static const char help[] =
 	"  --max-psnr-loss DB    as far as no mip loses more than this\n"
 	"  --min-psnr DB         as far as no mip falls below this\n"
 	"  --rdo LAMBDA          by a fixed weight: the squared error that a bit is worth\n"
-	"  --codec CODEC         and --optimize GOAL: how it will be packed, as for create\n"
+	"  --codec CODEC         with --optimize and --target: how create will pack it\n"
 	"What the samples mean (mip 0 keeps its values):\n"
 	"  --srgb                colour, and tagged so; untagged colour is filtered the same way\n"
 	"  --linear              data, or linear light\n"

@@ -124,6 +124,14 @@ static int set_optimize(struct pack_options *options, const char *text)
 	return r;
 }
 
+static int set_target(struct pack_options *options, const char *text)
+{
+	int r = choose_of_two(text, "cpu", "gpu");
+
+	options->writer.choice.for_gpu = r > 0;
+	return r;
+}
+
 static int set_level(struct pack_options *options, const char *text)
 {
 	return set_count(&options->writer.choice.level, text, 1, 22);
@@ -202,6 +210,7 @@ static const struct known {
 	{"volume", .encode_flag = DSTOR_ENCODE_VOLUME},
 	{"codec", .set = set_codec},
 	{"optimize", .set = set_optimize},
+	{"target", .set = set_target},
 	{"level", .set = set_level, .is_of_streams = true},
 	{"shuffle", .set = set_shuffle, .is_flag = true, .is_of_streams = true},
 	{"zopfli", .set = set_zopfli, .is_flag = true, .is_of_streams = true},
@@ -257,7 +266,7 @@ void pack_options_take(struct pack_options *options, int option)
 static bool is_for_lz(const struct dstor_choice_options *choice)
 {
 	if (choice->codec == DSTOR_CODEC_AUTO)
-		return choice->optimize == DSTOR_OPTIMIZE_SPEED;
+		return choice->optimize == DSTOR_OPTIMIZE_SPEED && !choice->for_gpu;
 	return choice->codec != DSTOR_CODEC_NONE && choice->codec != DSTOR_CODEC_BCPACK;
 }
 
@@ -268,8 +277,8 @@ int pack_options_finish(struct pack_options *options)
 	int r = dstor_writer_options_check(&options->writer);
 
 	if (r < 0)
-		return dstor_fail(-r, "%s%s",
-				  options->writer.choice.zopfli ? "" : "--level: ", dstor_error_text());
+		return dstor_fail(-r, "%s%s", strstr(dstor_error_text(), "level") ? "--level: " : "",
+				  dstor_error_text());
 	encode->flags &= ~DSTOR_ENCODE_FOR_LZ;
 	encode->flags |= is_for_lz(&options->writer.choice) ? DSTOR_ENCODE_FOR_LZ : 0;
 	encode->threads = options->writer.threads;

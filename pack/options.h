@@ -13,7 +13,7 @@ struct pack_options {
 };
 
 enum {
-	PACK_OPTION_COUNT = 27,
+	PACK_OPTION_COUNT = 28,
 	PACK_OPTION_FIRST = 256, /* getopt's value for option 0 */
 };
 

@@ -161,7 +161,8 @@ enum {
 	/* The signed twin of the format. In a normalised one, whole-number samples then span -1 to 1. */
 	DSTOR_ENCODE_SIGNED = 128,
 	DSTOR_ENCODE_NO_ALPHA = 256, /* treat the images as opaque */
-	DSTOR_ENCODE_FOR_LZ = 512,   /* trade quality for size under zstd, zlib or LZ4, not under bcpack */
+	DSTOR_ENCODE_FOR_LZ =
+		512, /* trade quality for size under an LZ codec such as zstd, not under bcpack */
 };
 
 enum dstor_effort {
@@ -239,12 +240,13 @@ enum {
 	DSTOR_PACK_ZOPFLI = 4,
 	DSTOR_PACK_MIP_STREAMS = 8,
 	DSTOR_PACK_SWIZZLE = 16,
+	DSTOR_PACK_FOR_GPU = 32, /* as --target gpu */
 };
 
 struct dstor_pack_options {
 	uint32_t struct_size;
 	uint32_t flags;
-	const char *codec; /* "auto", "none", "zlib", "zstd", "lz4" or "bcpack" */
+	const char *codec; /* "auto", "none", "zlib", "zstd", "lz4", "gdeflate" or "bcpack" */
 	uint32_t level;
 	uint32_t stream_size;
 	uint32_t streamable_mips; /* 0 for all */

@@ -210,6 +210,76 @@ Test(choice, zopfli_makes_smaller_zlib_streams)
 	choose(OPTIONS(.codec = DSTOR_CODEC_ZLIB, .zopfli = true), make_input(NOISE, DSTOR_BLOCK_BC1, 64));
 }
 
+Test(choice, zopfli_makes_smaller_gdeflate_streams)
+{
+	struct dstor_choice_input text = make_input(TEXT, DSTOR_BLOCK_NONE, 16384);
+	struct dstor_choice zopfli = choose(OPTIONS(.codec = DSTOR_CODEC_GDEFLATE, .zopfli = true), text);
+
+	cr_assert_eq(zopfli.stages.compression, DSTOR_COMPRESSION_GDEFLATE);
+	cr_assert_lt(zopfli.stored_size,
+		     choose(OPTIONS(.codec = DSTOR_CODEC_GDEFLATE, .level = 6), text).stored_size);
+	cr_assert_leq(choose(OPTIONS(.for_gpu = true, .zopfli = true), text).stored_size, zopfli.stored_size);
+	choose(OPTIONS(.codec = DSTOR_CODEC_GDEFLATE, .zopfli = true),
+	       make_input(NOISE, DSTOR_BLOCK_BC1, 64));
+}
+
+static struct dstor_choice choose_for_gpu(struct dstor_choice_options options,
+					  struct dstor_choice_input input)
+{
+	options.for_gpu = true;
+
+	struct dstor_choice choice = choose(options, input);
+
+	cr_assert(!choice.stages.compression ||
+		  (choice.stages.compression == DSTOR_COMPRESSION_GDEFLATE && !choice.stages.bcpack));
+	return choice;
+}
+
+Test(choice, for_a_gpu_auto_keeps_the_best_of_what_it_decodes)
+{
+	for (enum dstor_block_format format = DSTOR_BLOCK_NONE; format <= DSTOR_BLOCK_BC7; format++) {
+		for (enum kind kind = 0; kind < KINDS; kind++) {
+			struct dstor_choice_input input = make_input(kind, format, 8192);
+			struct dstor_choice smallest = choose_for_gpu(OPTIONS(0), input);
+			struct dstor_choice soonest =
+				choose_for_gpu(OPTIONS(.optimize = DSTOR_OPTIMIZE_SPEED), input);
+			struct dstor_choice named[] = {
+				choose_for_gpu(OPTIONS(.codec = DSTOR_CODEC_NONE), input),
+				choose_for_gpu(OPTIONS(.codec = DSTOR_CODEC_BCPACK), input),
+				choose_for_gpu(OPTIONS(.codec = DSTOR_CODEC_GDEFLATE,
+						       .level = format ? 12 : 0, .shuffle = true),
+					       input),
+			};
+
+			for (size_t i = 0; i < DSTOR_COUNT_OF(named); i++)
+				cr_assert(smallest.stored_size <= named[i].stored_size &&
+						  dstor_cost_on_gpu(&soonest, input.size) <=
+							  dstor_cost_on_gpu(&named[i], input.size),
+					  "format %d, kind %d, rival %zu", format, kind, i);
+			cr_assert_neq(choose(OPTIONS(0), input).stages.compression,
+				      DSTOR_COMPRESSION_GDEFLATE);
+		}
+	}
+	cr_assert_eq(
+		choose_for_gpu(OPTIONS(.codec = DSTOR_CODEC_BCPACK), make_input(TEXT, DSTOR_BLOCK_NONE, SIZE))
+			.stages.compression,
+		DSTOR_COMPRESSION_GDEFLATE);
+}
+
+Test(choice, speed_for_a_gpu_stores_only_what_barely_shrinks)
+{
+	struct dstor_choice_options speed = {.optimize = DSTOR_OPTIMIZE_SPEED};
+	struct dstor_choice_input barely = make_input(NOISE, DSTOR_BLOCK_NONE, SIZE);
+	uint8_t *bytes = memcpy(test_alloc(SIZE), barely.bytes, SIZE);
+
+	barely.bytes = memset(bytes, 0, SIZE / 40);
+	cr_assert_lt(choose_for_gpu(OPTIONS(0), barely).stored_size, SIZE);
+	cr_assert_eq(choose_for_gpu(speed, barely).stored_size, SIZE);
+	memset(bytes, 0, SIZE / 20);
+	cr_assert_lt(choose_for_gpu(speed, barely).stored_size, SIZE);
+	cr_assert(choose_for_gpu(speed, make_input(PICTURE, DSTOR_BLOCK_BC1, SIZE)).stages.bcpack);
+}
+
 Test(choice, refuses_what_does_not_go_together)
 {
 	DSTOR_CLEANUP(dstor_chooser_freep) struct dstor_chooser *chooser = NULL;
@@ -218,6 +288,9 @@ Test(choice, refuses_what_does_not_go_together)
 
 	assert_fails(dstor_chooser_new(&OPTIONS(.codec = DSTOR_CODEC_ZSTD, .zopfli = true), 0, &chooser),
 		     EINVAL, "zopfli needs");
+	for (enum dstor_pack_codec codec = DSTOR_CODEC_ZLIB; codec <= DSTOR_CODEC_LZ4; codec++)
+		assert_fails(dstor_chooser_new(&OPTIONS(.codec = codec, .for_gpu = true), 0, &chooser),
+			     EINVAL, "a GPU cannot decode");
 	assert_fails(dstor_chooser_new(&OPTIONS(.optimize = 2), 0, &chooser), EINVAL, "optimization 2");
 	assert_ok(dstor_chooser_new(&OPTIONS(0), 100, &chooser));
 	assert_fails(dstor_chooser_run(chooser, &input, test_alloc(101), &choice), E2BIG, "101 bytes");

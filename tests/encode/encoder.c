@@ -307,6 +307,10 @@ Test(library, an_archive_in_a_memfd_opens)
 	cr_assert(texture.width == 300 && texture.layout == DSTOR_LAYOUT_SWIZZLE && note.size == 4);
 	dstor_archive_close(archive);
 
+	assert_fails(dstor_pack(assets, 3,
+				&(struct dstor_pack_options){.flags = DSTOR_PACK_FOR_GPU, .codec = "lz4"}, -1,
+				NULL),
+		     EINVAL, "a GPU cannot decode lz4");
 	assert_fails(dstor_pack(assets, 3, NULL, fd, NULL), EINVAL, "empty");
 	assets[2].name = "wall";
 	assert_fails(dstor_pack(assets, 3, NULL, -1, NULL), EEXIST, "wall");

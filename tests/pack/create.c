@@ -127,6 +127,9 @@ Test(create, wrong_usage_exits_with_2)
 	run_dspack(2, "--level: a level needs", "create", "--level", "3", output, input);
 	run_dspack(2, "--level: zlib has the levels 1 to 12", "create", "--codec=zlib", "--level=13", output,
 		   input);
+	run_dspack(2, "--target: 'npu'", "create", "--target=npu", output, input);
+	run_dspack(2, "dspack: a GPU cannot decode zstd", "create", "--target=gpu", "--codec=zstd",
+		   "--level=3", output, input);
 	run_dspack(2, "needs an archive", "verify");
 	run_dspack(2, "is a second", "list", output, output);
 	run_dspack(2, "-o DIR", "extract", output);

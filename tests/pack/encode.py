@@ -225,6 +225,18 @@ class Create(Case):
         self.assertEqual(read("out/wall.png.dds"), read("wall.dds"))
         self.assertEqual(read("out/photo.jpg"), read("in/photo.jpg"))
 
+    def test_a_target_holds_for_its_assets_and_is_not_confused_in_the_cache(self):
+        pathlib.Path("in").mkdir()
+        for name in "abc":
+            pathlib.Path("in", name).write_text("text" * 999)
+        write_rules([{"match": "a", "target": "cpu", "optimize": "speed"}, {"match": "b", "optimize": "speed"}])
+        assets = self.report("a.dspk in --rules rules.json --target gpu --cache cache --threads 1")
+        self.assertEqual([assets[name]["codecs"] for name in "abc"], [{"lz4": 1}, {"gdeflate": 1}, {"gdeflate": 1}])
+        self.dspack("verify --host embedded a.dspk")
+
+        write_rules([{"match": "a", "codec": "lz4"}])
+        self.dspack("create a.dspk in --rules rules.json --target gpu", 1, "rules[0]: a GPU cannot decode lz4")
+
     def test_two_stars_stand_for_any_number_of_folders(self):
         due = {"a.x": 1, "b/a.x": 1, "ui/a.x": 0, "b/ui/a.x": 0, "b/ui/c/d/a.x": 0, "gui/a.x": 1, "a(1).y": 2, "a1.y": None}
         for name in due:

@@ -41,7 +41,8 @@ static void check_same_trees(const char *a, const char *b)
 Test(extract, gives_back_every_byte_under_every_name)
 {
 	static const char *const ways[][2] = {
-		{"auto", "256K"}, {"none", "4095"}, {"zlib", "64K"}, {"zstd", "32M"}, {"lz4", "1000"},
+		{"auto", "256K"}, {"none", "4095"}, {"zlib", "64K"},
+		{"zstd", "32M"},  {"lz4", "1000"},  {"gdeflate", "200K"},
 	};
 
 	write_input("empty", 0, NULL);
