@@ -1,7 +1,9 @@
 decode_sources = files('batch.c', 'decoder.c', 'move.c', 'plan.c')
+decode_sources += files('gdeflate/gdeflate.c')
 
 # NAME: [source, arguments of glslang] gives NAME_spirv[] in "vulkan/decode/NAME_spirv.h".
 decode_shaders = {
+  'gdeflate': ['gdeflate/tile.comp'],
   'place': ['place.comp'],
   'swizzle': ['swizzle.comp'],
   'unshuffle': ['unshuffle.comp'],

@@ -1,0 +1,123 @@
+#version 460
+/* Decodes one GDeflate tile, with an invocation for each of its lanes. docs/gdeflate.md has the format. */
+#extension GL_GOOGLE_include_directive : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_KHR_shader_subgroup_ballot : require
+#extension GL_KHR_shader_subgroup_shuffle : require
+
+#define INVOCATIONS 32
+#include "vulkan/decode/kernel.glsl"
+
+#include "lanes.glsl"
+
+#include "input.glsl"
+
+#include "codes.glsl"
+#include "output.glsl"
+
+const uint BLOCKS_MAX = 64;
+const uint STORED = 0, FIXED = 1, DYNAMIC = 2;
+
+uint reserved; /* the position after the last literal or match */
+bool is_corrupt = false; /* as far as this lane knows */
+
+/* A stored block reads as one whose bytes have codewords of 8 bits, and whose end has one of none. */
+uint stored_entry(uint bits, uint bytes_left)
+{
+	return lane < bytes_left ? bits << 16 & 0xff0000 | IS_LITERAL | 8 : STOPS;
+}
+
+/*
+ * A pass is a turn of every lane. It learns the distances of the last pass's matches, and only then hands that
+ * pass on. Unless the block stops, each lane reserves a byte in two passes, so the output's size bounds them.
+ */
+bool read_data(bool is_stored, uint stored_end)
+{
+	const uint PENDING = 1;
+	uint mark = 0, position = 0;
+	bool has_stopped = false;
+
+	for (;;) {
+		bool is_pending = mark == PENDING, reads = is_pending || !has_stopped, is_last = has_stopped;
+		uint bits = peek(), entry;
+
+		if (is_stored)
+			entry = stored_entry(bits, stored_end - reserved);
+		else
+			entry = look_up(is_pending ? DISTANCE_CODE : LITLEN_CODE, bits);
+
+		uint stoppers = lanes_where(reads && (entry & STOPS) != 0), value = value_of(entry, bits);
+
+		if (stoppers != 0) {
+			reads = is_pending || reads && (stoppers & lanes_below) == 0;
+			is_corrupt = is_corrupt || reads && (entry & IS_INVALID) != 0;
+			has_stopped = true;
+		}
+		consume(reads ? bits_of(entry) : 0);
+
+		if (is_pending) {
+			/* An invalid symbol's value is 0. */
+			bool is_valid = value - 1 < position - output_start;
+
+			mark = is_valid ? value : LITERAL;
+			is_corrupt = is_corrupt || !is_valid;
+		}
+		put_marks(mark, position, reserved);
+		if (is_last)
+			return true;
+
+		bool is_literal = (entry & IS_LITERAL) != 0;
+		uint length = is_pending || !reads ? 0 : is_literal ? 1 : value, total;
+
+		mark = length == 0 ? 0 : is_literal ? LITERAL | value : PENDING;
+		position = reserved + sum_below(length, total);
+		reserved += total;
+		if (reserved > output_end)
+			return false;
+	}
+}
+
+/*
+ * Lane 0 has the first turn after its header too, and reads at most 20 bits in all. So it takes the same word
+ * whether those are one turn or several.
+ */
+bool read_block(out bool is_final)
+{
+	uint header = from_lane(peek(), 0), type = header >> 1 & 3;
+	uint litlen_count = LITLEN_SYMBOLS, distance_count = DISTANCE_SYMBOLS;
+
+	is_final = (header & 1) != 0;
+	if (type == DYNAMIC) {
+		litlen_count = 257 + (header >> 3 & 31);
+		distance_count = 1 + (header >> 8 & 31);
+		if (!read_precode(4 + (header >> 13 & 15), 17) || !read_lengths(litlen_count + distance_count))
+			return false;
+	} else if (type == FIXED || type == STORED) {
+		consume(lane != 0 ? 0 : type == FIXED ? 3 : 19);
+		reset_lengths(true);
+	} else {
+		return false;
+	}
+	if (type != STORED && !(build_code(LITLEN_CODE, 0, litlen_count, 0) &&
+				build_code(DISTANCE_CODE, litlen_count, distance_count, LITLEN_SYMBOLS)))
+		return false;
+	return read_data(type == STORED, reserved + (header >> 3 & 0xffff));
+}
+
+void main()
+{
+	bool is_sound = true, is_final = false;
+
+	start_task();
+	start_lanes();
+	start_input();
+	start_output();
+	reserved = output_start;
+	for (uint i = 0; i < BLOCKS_MAX && is_sound && !is_final; i++)
+		is_sound = read_block(is_final);
+	is_sound = is_sound && is_final && reserved == output_end && !input_has_run_out();
+	if (is_sound)
+		finish_output();
+	if (!is_sound || is_corrupt)
+		reject();
+}
