@@ -1,8 +1,8 @@
 # Apart from the program, so that tests can reach its arithmetic.
 bench = declare_dependency(
   link_with: static_library('bench',
-    'chart.c', 'child.c', 'client.c', 'clock.c', 'host.c', 'lane.c', 'order.c', 'output.c', 'plan.c',
-    'private_daemon.c', 'report.c', 'run.c', 'team.c', 'workload_archive.c', 'workload_file.c',
+    'chart.c', 'child.c', 'client.c', 'clock.c', 'help.c', 'host.c', 'lane.c', 'order.c', 'output.c',
+    'plan.c', 'private_daemon.c', 'report.c', 'run.c', 'team.c', 'workload_archive.c', 'workload_file.c',
     'codec/tally.c', 'codec/targets.c', 'codec/trial.c',
     'compare/archive_open.c', 'compare/arena.c', 'compare/comparison.c', 'compare/data.c', 'compare/duel.c',
     'compare/noise.c', 'compare/ours.c', 'compare/peer_fio.c', 'compare/peer_inflate.c', 'compare/peer_memcpy.c',
@@ -20,14 +20,17 @@ bench = declare_dependency(
 
 dsbench = executable('dsbench', 'dsbench.c', 'generate.c', 'codec/command.c', 'compare/command.c',
   'encode/command.c', 'queues/command.c', 'soak/command.c', 'sweep/command.c',
-  'stream/command.c', 'stream/crowd.c', 'stream/flight.c',
+  'gpu/launch.c', 'stream/command.c', 'stream/crowd.c', 'stream/flight.c',
   dependencies: [bench, picture, residency, dependency('dl')],
   install: true,
 )
 
-# A program of its own, so that no installed one needs Vulkan.
+# What `dsbench gpu` runs: a program of its own, so that dsbench starts without Vulkan.
 if has_vulkan
-  dsbench_gpu = executable('dsbench-gpu', 'gpu/main.c', 'gpu/rates.c', 'gpu/tiles.c', 'gpu/upload.c',
-    dependencies: [encode, gpu],
+  dsbench_gpu = executable('dsbench-gpu',
+    'gpu/corpus.c', 'gpu/decode.c', 'gpu/driver.c', 'gpu/images.c', 'gpu/main.c', 'gpu/report.c',
+    'gpu/samples.c', 'gpu/upload.c',
+    dependencies: [bench, gpu],
+    install: true,
   )
 endif

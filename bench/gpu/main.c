@@ -1,201 +1,147 @@
-/* dsbench-gpu: bcpack's compute decoder beside a plain copy within the device's memory; or uploads. */
+/* dsbench-gpu, which `dsbench gpu` runs: its options, and the order of its parts. */
 #include "base/cli.h"
 #include "base/error.h"
 #include "base/util.h"
-#include "bench/gpu/rates.h"
-#include "bench/gpu/tiles.h"
-#include "bench/gpu/upload.h"
-#include "vulkan/bcpack.h"
+#include "bench/commands.h"
+#include "bench/gpu/corpus.h"
+#include "bench/gpu/session.h"
+#include "bench/output.h"
 
 #include <string.h>
 
-static const char help[] =
-	"Usage: dsbench-gpu [OPTION...] PATH...\n"
-	"Time the decoding of BC1 textures from bcpack on a Vulkan device, beside a copy of the same "
-	"output.\n"
-	"With --upload, time libdstor-vulkan's upload of loaded textures, beside vkCmdCopyBufferToImage.\n"
-	"A PATH is a DDS or KTX2 file, or a folder of them.\n"
-	"\n"
-	"      --size SIZE  repeat the textures until they have this much output (default: 1G)\n"
-	"      --portable   do without subgroups of 32, as on a device that has none\n"
-	"      --upload WAY wrap: with an embedded engine; import or copy: with a daemon\n"
-	"  -h, --help       print this help\n"
-	"      --version    print the version\n";
-
-struct trial {
-	struct tiles tiles;
-	size_t repeats, patch_count;
-	struct dstor_gpu *gpu;
-	struct dstor_gpu_bcpack *decoder;
-	struct dstor_gpu_buffer patches, source, dest, verdicts;
-	struct dstor_gpu_buffer copy, readback;
+enum {
+	ROUNDS_DEFAULT = 9
 };
 
-static void trial_deinit(struct trial *trial)
-{
-	struct dstor_gpu_buffer *buffers[] = {&trial->patches,	&trial->source, &trial->dest,
-					      &trial->verdicts, &trial->copy,	&trial->readback};
+static const struct {
+	const char *name;
+	int (*measure)(struct session *session);
+} parts[] = {
+	{"bcpack", measure_bcpack},	{"formats", measure_formats},	{"gdeflate", measure_gdeflate},
+	{"shuffles", measure_shuffles}, {"swizzles", measure_swizzles}, {"upload", measure_upload},
+};
 
-	for (size_t i = 0; i < DSTOR_COUNT_OF(buffers); i++)
-		dstor_gpu_buffer_deinit(buffers[i]);
-	dstor_gpu_bcpack_freep(&trial->decoder);
-	dstor_gpu_freep(&trial->gpu);
-	tiles_deinit(&trial->tiles);
+struct command {
+	struct session session;
+	struct host_choice choice;
+	uint32_t only; /* a bit for each part, or 0 for all */
+	bool json;
+};
+
+static uint32_t parse_parts(char *list)
+{
+	const char *names[DSTOR_COUNT_OF(parts)];
+	uint32_t chosen = 0;
+
+	for (size_t i = 0; i < DSTOR_COUNT_OF(parts); i++)
+		names[i] = parts[i].name;
+	while (list)
+		chosen |= 1U << dstor_cli_choice("--only", strsep(&list, ","), names, DSTOR_COUNT_OF(names));
+	return chosen;
 }
 
-/* Each repeat has its own source and destination, so that no cache serves one from another. */
-static int upload_streams(struct trial *trial)
+static void parse(struct command *command, int argc, char **argv)
 {
-	const struct tiles *tiles = &trial->tiles;
-	DSTOR_CLEANUP(dstor_gpu_patches_deinit) struct dstor_gpu_patches patches = {0};
-	DSTOR_CLEANUP(dstor_freep) uint8_t *source = reallocarray(NULL, trial->repeats, tiles->packed_size);
+	static const char *const hosts[] = {"daemon", "embedded"};
+	static const char *const queues[] = {"graphics", "compute"};
+	static const char *const ways[] = {[DSTOR_VULKAN_PATH_WRAP] = "wrap",
+					   [DSTOR_VULKAN_PATH_IMPORT] = "import",
+					   [DSTOR_VULKAN_PATH_COPY] = "copy"};
+	static const struct option options[] = {
+		{"size", required_argument, NULL, 's'},
+		{"rounds", required_argument, NULL, 'r'},
+		{"only", required_argument, NULL, 'o'},
+		{"portable", no_argument, NULL, 'p'},
+		{"queue", required_argument, NULL, 'q'},
+		{"upload", required_argument, NULL, 'u'},
+		{"host", required_argument, NULL, 'H'},
+		{"socket", required_argument, NULL, 'S'},
+		{"control", required_argument, NULL, 'K'},
+		{"json", no_argument, NULL, 'j'},
+		DSTOR_CLI_OPTIONS_END,
+	};
+	struct session *session = &command->session;
+	struct host_choice *choice = &command->choice;
 
-	if (!source)
-		return dstor_fail(ENOMEM, "out of memory for %zu repeats", trial->repeats);
-	for (size_t repeat = 0; repeat < trial->repeats; repeat++) {
-		memcpy(source + repeat * tiles->packed_size, tiles->packed, tiles->packed_size);
-		for (size_t i = 0; i < tiles->count; i++) {
-			struct dstor_gpu_stream stream = tiles->streams[i];
-
-			stream.source_offset += repeat * tiles->packed_size;
-			stream.dest_offset += repeat * tiles->size;
-
-			ssize_t size = dstor_gpu_patches_add(&patches, source + stream.source_offset, stream);
-
-			if (size < 0)
-				return (int)size;
-		}
+	for (int option; (option = dstor_cli_option(argc, argv, "", options, dsbench_help)) != -1;) {
+		if (option == 's')
+			session->size = dstor_cli_size("--size", optarg, 1, 3 * DSTOR_GIB);
+		else if (option == 'r')
+			session->rounds = (unsigned)dstor_cli_count("--rounds", optarg, 1, SERIES_ROUNDS_MAX);
+		else if (option == 'o')
+			command->only |= parse_parts(optarg);
+		else if (option == 'p')
+			session->portable = true;
+		else if (option == 'q')
+			session->on_compute_queue =
+				dstor_cli_choice("--queue", optarg, queues, DSTOR_COUNT_OF(queues));
+		else if (option == 'u')
+			session->upload_path =
+				dstor_cli_choice("--upload", optarg, ways, DSTOR_COUNT_OF(ways));
+		else if (option == 'H')
+			choice->embedded = dstor_cli_choice("--host", optarg, hosts, DSTOR_COUNT_OF(hosts));
+		else if (option == 'S')
+			choice->socket = optarg;
+		else if (option == 'K')
+			choice->control = optarg;
+		else
+			command->json = true;
 	}
-	trial->patch_count = patches.count;
-
-	int r = dstor_gpu_upload(&trial->source, trial->gpu, source, trial->repeats * tiles->packed_size);
-
-	return r < 0 ? r
-		     : dstor_gpu_upload(&trial->patches, trial->gpu, patches.items,
-					patches.count * sizeof(*patches.items));
+	if (optind == argc)
+		dstor_cli_usage_error("gpu: the archive is missing");
+	if (optind + 1 < argc)
+		dstor_cli_usage_error("unexpected argument '%s'", argv[optind + 1]);
+	if (choice->embedded && (choice->socket || choice->control))
+		dstor_cli_usage_error("--host embedded takes neither --socket nor --control");
+	if (session->upload_path == DSTOR_VULKAN_PATH_WRAP && !choice->embedded)
+		dstor_cli_usage_error("--upload wrap needs --host embedded");
+	session->path = argv[optind];
 }
 
-static int prepare(struct trial *trial, char **paths, uint64_t least_size, bool portable)
+static int open_session(struct session *session)
 {
-	int r = tiles_gather(&trial->tiles, paths);
-
-	if (r == 0)
-		r = dstor_gpu_new(false, &trial->gpu);
-	if (r < 0)
-		return r;
-	trial->repeats = (least_size - 1) / trial->tiles.size + 1;
-
-	size_t size = trial->repeats * trial->tiles.size;
-
-	r = dstor_gpu_buffer_init(&trial->dest, trial->gpu, size, DSTOR_GPU_DEVICE);
-	if (r == 0)
-		r = dstor_gpu_buffer_init(&trial->copy, trial->gpu, size, DSTOR_GPU_DEVICE);
-	if (r == 0)
-		r = dstor_gpu_buffer_init(&trial->readback, trial->gpu, size, DSTOR_GPU_HOST);
-	if (r == 0)
-		r = upload_streams(trial);
-	if (r == 0)
-		r = dstor_gpu_buffer_init(&trial->verdicts, trial->gpu, trial->patch_count * sizeof(uint32_t),
-					  DSTOR_GPU_HOST);
-	return r < 0 ? r : dstor_gpu_bcpack_new(trial->gpu, portable, &trial->decoder);
-}
-
-/* So that no round passes on the work of the one before. */
-static int wipe(struct trial *trial)
-{
-	int r = dstor_gpu_begin(trial->gpu);
+	int r = host_connect(&session->host, &session->ds);
 
 	if (r < 0)
 		return r;
-	memset(trial->verdicts.bytes, 0, trial->verdicts.size);
-	vkCmdFillBuffer(trial->gpu->commands, trial->dest.buffer, 0, VK_WHOLE_SIZE, 0xa5a5a5a5);
-	return dstor_gpu_finish(trial->gpu, NULL);
+	r = dstor_archive_open(session->ds, session->path, DSTOR_FILE_CACHED, &session->archive);
+	session->engine = session->host.engine;
+	if (r == 0 && session->host.embedded)
+		r = engine_facts_of_embedded(&session->engine);
+	return r < 0 ? r : dstor_gpu_new(!session->on_compute_queue, &session->gpu);
 }
 
-static int check(const struct trial *trial)
+static int run(struct command *command)
 {
-	const uint32_t *verdicts = trial->verdicts.bytes;
-	const uint8_t *output = trial->readback.bytes;
+	struct session *session = &command->session;
+	int r = open_session(session);
 
-	for (size_t i = 0; i < trial->patch_count; i++)
-		if (verdicts[i] != DSTOR_GPU_DECODED)
-			return dstor_fail(EBADMSG, "the device did not decode patch %zu", i);
-	for (size_t repeat = 0; repeat < trial->repeats; repeat++)
-		if (memcmp(output + repeat * trial->tiles.size, trial->tiles.blocks, trial->tiles.size) != 0)
-			return dstor_fail(EBADMSG, "the device gave wrong bytes in repeat %zu", repeat);
-	return 0;
-}
-
-static int run_round(struct trial *trial, double *decoding, double *copying)
-{
-	struct dstor_gpu_batch batch = {&trial->patches, &trial->source, &trial->dest, &trial->verdicts};
-	int r = wipe(trial);
-
-	if (r == 0)
-		r = dstor_gpu_bcpack_decode(trial->decoder, &batch, decoding);
-	if (r == 0)
-		r = dstor_gpu_copy(trial->gpu, &trial->dest, &trial->copy, copying);
-	if (r == 0)
-		r = dstor_gpu_copy(trial->gpu, &trial->copy, &trial->readback, NULL);
-	return r < 0 ? r : check(trial);
-}
-
-static int measure(char **paths, uint64_t size, bool portable)
-{
-	DSTOR_CLEANUP(trial_deinit) struct trial trial = {0};
-	double decoding[ROUNDS], copying[ROUNDS];
-	int r = prepare(&trial, paths, size, portable);
-
-	/* The first run only warms up. */
-	if (r == 0)
-		r = run_round(&trial, decoding, copying);
-	for (int round = 0; r == 0 && round < ROUNDS; round++)
-		r = run_round(&trial, &decoding[round], &copying[round]);
-	if (r < 0)
-		return r;
-
-	printf("Device    %s, %s subgroups of 32\n", trial.gpu->properties.deviceName,
-	       trial.gpu->has_subgroups_of_32 && !portable ? "with" : "without");
-	printf("Textures  %zu tiles and tails of %.1f MiB, packed to %.1f%%\n", trial.tiles.count,
-	       (double)trial.tiles.size / DSTOR_MIB,
-	       100 * (double)trial.tiles.packed_size / (double)trial.tiles.size);
-	printf("Dispatch  %zu patches of %.1f MiB, with every byte checked in %d rounds\n", trial.patch_count,
-	       (double)trial.dest.size / DSTOR_MIB, ROUNDS);
-
-	double ours = print_rate("bcpack", trial.dest.size, decoding);
-
-	printf("Ratio     %.3f\n", ours / print_rate("Copy", trial.dest.size, copying));
-	return 0;
+	for (size_t i = 0; r == 0 && i < DSTOR_COUNT_OF(parts); i++)
+		if (!command->only || command->only >> i & 1)
+			r = parts[i].measure(session);
+	dstor_cli_progress_end();
+	if (r == 0 && command->json)
+		r = output_json(session_to_json(session));
+	else if (r == 0)
+		session_print(session);
+	corpus_freep(&session->corpus);
+	dstor_gpu_freep(&session->gpu);
+	dstor_archive_close(session->archive);
+	dstor_disconnect(session->ds);
+	return r;
 }
 
 int main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{"size", required_argument, NULL, 's'},
-		{"portable", no_argument, NULL, 'p'},
-		{"upload", required_argument, NULL, 'u'},
-		DSTOR_CLI_OPTIONS_END,
+	static struct command command = {
+		.session = {.size = DSTOR_GIB, .rounds = ROUNDS_DEFAULT},
+		.choice.prefer_private = true,
 	};
-	static const char *const ways[] = {[DSTOR_VULKAN_PATH_WRAP] = "wrap",
-					   [DSTOR_VULKAN_PATH_IMPORT] = "import",
-					   [DSTOR_VULKAN_PATH_COPY] = "copy"};
-	uint32_t way = 0;
-	uint64_t size = DSTOR_GIB;
-	bool portable = false;
 
-	dstor_cli_init("dsbench-gpu");
-	for (int option; (option = dstor_cli_option(argc, argv, "", options, help)) != -1;) {
-		if (option == 's')
-			size = dstor_cli_size("--size", optarg, 1, 3 * DSTOR_GIB);
-		else if (option == 'u')
-			way = (uint32_t)dstor_cli_choice("--upload", optarg, ways, DSTOR_COUNT_OF(ways));
-		else
-			portable = true;
-	}
-	if (optind == argc)
-		dstor_cli_usage_error("the texture files are missing");
-	if (way && portable)
-		dstor_cli_usage_error("--portable is for decoding, not for --upload");
-	return dstor_cli_status(way ? measure_upload(argv + optind, size, way)
-				    : measure(argv + optind, size, portable));
+	dstor_cli_init("dsbench");
+	parse(&command, argc, argv);
+
+	int r = host_open(&command.session.host, &command.choice);
+
+	return dstor_cli_status(r < 0 ? r : host_close(&command.session.host, run(&command)));
 }

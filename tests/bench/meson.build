@@ -25,3 +25,17 @@ test('bench-encode',
   depends: [dsbench, encode_peer],
   timeout: test_timeout,
 )
+
+if has_vulkan
+  test('bench-gpu', with_driver,
+    args: ['lavapipe',
+      executable('test-bench-gpu', 'gpu.c', 'run.c',
+        c_args: '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
+        dependencies: [support, bench, made_textures],
+      ),
+      criterion_args,
+    ],
+    depends: [dsbench, dsbench_gpu, dstord],
+    timeout: test_timeout,
+  )
+endif

@@ -1,0 +1,101 @@
+/* `dsbench gpu`, on the driver that with-driver chooses. */
+#include "base/util.h"
+#include "encode/writer.h"
+#include "tests/bench/run.h"
+#include "tests/texture/made.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define QUICK_GPU(...) DSBENCH("gpu", "--rounds=1", "--size=100K", __VA_ARGS__)
+
+enum {
+	TILE = 64 * 1024,
+	TEXT_BYTES = 3001,
+};
+
+/* A short file, and one tile of BC1 that every codec shrinks. */
+static char *pack(enum dstor_pack_codec codec, size_t count)
+{
+	struct made file = made_file(&(struct recipe){.format = "BC1_UNORM", 512, 256, .mips = 1});
+	uint8_t *blocks = file.bytes + file.size - TILE, *text = test_alloc(TEXT_BYTES);
+	struct dstor_source sources[] = {{.name = "text", .data = text, .size = TEXT_BYTES},
+					 {.name = "t.dds", .data = file.bytes, .size = file.size}};
+
+	test_fill_compressible(text, TEXT_BYTES, test_seed());
+	for (size_t i = 1024; i < TILE; i++)
+		blocks[i] = blocks[i - 1024];
+	assert_ok(dstor_archive_write(test_path("a.dspk"), sources, count,
+				      &(struct dstor_writer_options){.choice.codec = codec}, NULL));
+	return test_path("a.dspk");
+}
+
+static json_t *row_named(json_t *report, const char *name)
+{
+	json_t *row;
+	size_t i;
+
+	json_array_foreach(value_at(report, "rows"), i, row)
+		if (strcmp(string_at(row, "name"), name) == 0)
+			return row;
+	cr_assert_fail("there is no row %s", name);
+	return NULL;
+}
+
+static json_t *assert_measured(json_t *report, const char *name, uint64_t bytes)
+{
+	json_t *row = row_named(report, name);
+
+	assert_count(row, "bytes", bytes);
+	cr_assert_gt(number_at(row, "ours.median"), 0);
+	assert_close(number_at(row, "ratio.median"),
+		     number_at(row, "ours.median") / number_at(row, "peer.median"));
+	return row;
+}
+
+Test(gpu, each_row_repeats_its_streams_up_to_the_size)
+{
+	json_t *report = run_json(QUICK_GPU("--json", pack(DSTOR_CODEC_ZSTD, 2)));
+	json_t *gdeflate = assert_measured(report, "gdeflate", 2 * (uint64_t)(TILE + TEXT_BYTES));
+
+	cr_assert_eq(number_at(gdeflate, "target"), 60);
+	cr_assert(json_is_false(value_at(gdeflate, "met")));
+	cr_assert_lt(number_at(gdeflate, "stored_bytes"), TILE);
+	assert_measured(report, "unshuffle-xbox", 2 * (uint64_t)TILE);
+	assert_measured(report, "swizzle-3d-to-rows", 2 * (uint64_t)TILE);
+	assert_contains(string_at(assert_measured(report, "upload", 2 * (uint64_t)TILE), "note"), "2 images");
+	assert_contains(string_at(row_named(report, "bcpack-bc7"), "skipped"), "no stream");
+	assert_contains(string_at(report, "device.name"), "llvmpipe");
+	cr_assert_str_eq(string_at(report, "host.kind"), "daemon");
+}
+
+Test(gpu, the_table_names_the_device_and_sets_rows_beside_their_targets)
+{
+	struct test_result result = test_run(
+		QUICK_GPU("--host=embedded", "--only=gdeflate,upload", pack(DSTOR_CODEC_GDEFLATE, 1)));
+
+	cr_assert_eq(result.status, 0, "%s", result.err);
+	assert_contains(result.out, "llvmpipe");
+	assert_contains(result.out, "embedded, cached reads by");
+	assert_contains(result.out, "60 GB/s: missed");
+	assert_contains(result.out, "skipped: the archive has no texture");
+	cr_assert_null(strstr(result.out, "bcpack"));
+}
+
+Test(gpu, what_is_wrong_or_missing_is_named)
+{
+	char *path = pack(DSTOR_CODEC_NONE, 1);
+	size_t size;
+	void *program = test_read_file(DSBENCH_PATH, &size);
+	char *alone = test_write_file("dsbench", program, size);
+
+	assert_refused(test_run(DSBENCH("gpu")), 2, "the archive is missing");
+	assert_refused(test_run(DSBENCH("gpu", "--only=bcpack,zstd", path)), 2, "bcpack, formats, gdeflate");
+	assert_refused(test_run(DSBENCH("gpu", "--upload=wrap", path)), 2, "needs --host embedded");
+	assert_refused(test_run(QUICK_GPU("--host=embedded", write_noise("noise", 9000))), 1, "noise");
+	cr_assert_eq(chmod(alone, 0700), 0);
+	assert_refused(test_run(TEST_ARGS(alone, "gpu", path)), 1, "built only where Vulkan");
+	setenv("VK_ICD_FILENAMES", test_path("none.json"), 1);
+	setenv("VK_DRIVER_FILES", test_path("none.json"), 1);
+	assert_refused(test_run(QUICK_GPU("--host=embedded", path)), 1, "no Vulkan driver");
+}
