@@ -77,7 +77,7 @@ static void parse(struct command *command, int argc, char **argv)
 				dstor_cli_choice("--queue", optarg, queues, DSTOR_COUNT_OF(queues));
 		else if (option == 'u')
 			session->upload_path =
-				dstor_cli_choice("--upload", optarg, ways, DSTOR_COUNT_OF(ways));
+				(uint32_t)dstor_cli_choice("--upload", optarg, ways, DSTOR_COUNT_OF(ways));
 		else if (option == 'H')
 			choice->embedded = dstor_cli_choice("--host", optarg, hosts, DSTOR_COUNT_OF(hosts));
 		else if (option == 'S')

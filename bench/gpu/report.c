@@ -36,6 +36,11 @@ static struct series summarise(struct row *row, unsigned rounds)
 	return ratio;
 }
 
+static bool has_target(const struct row *row)
+{
+	return row->target > 0 || row->ratio_target > 0;
+}
+
 static bool is_met(const struct row *row, const struct series *ratio)
 {
 	return row->ours.median >= row->target && ratio->median >= row->ratio_target;
@@ -66,11 +71,11 @@ static void print_row(struct row *row, unsigned rounds)
 	printf("%-20s %6.0f %5.1f%% %8.4g %-5s %-16s %-12s %8.4g %6.2f", row->name,
 	       (double)row->size / DSTOR_MIB, 100 * (double)row->stored_size / (double)row->size,
 	       row->ours.median, row->unit, range, row->peer_name, row->peer.median, ratio.median);
-	if (row->target)
-		printf("  %g %s%s", row->target, row->unit, row->ratio_target ? " and" : ":");
-	if (row->ratio_target)
-		printf(" %s%gx:", row->target ? "" : " ", row->ratio_target);
-	puts(!row->target && !row->ratio_target ? "" : is_met(row, &ratio) ? " met" : " missed");
+	if (row->target > 0)
+		printf("  %g %s%s", row->target, row->unit, row->ratio_target > 0 ? " and" : ":");
+	if (row->ratio_target > 0)
+		printf(" %s%gx:", row->target > 0 ? "" : " ", row->ratio_target);
+	puts(!has_target(row) > 0 ? "" : is_met(row, &ratio) ? " met" : " missed");
 	if (*row->note)
 		printf("  %s\n", row->note);
 }
@@ -95,7 +100,7 @@ void session_print(struct session *session)
 
 static json_t *target_to_json(double target)
 {
-	return target ? json_real(target) : json_null();
+	return target > 0 ? json_real(target) : json_null();
 }
 
 static json_t *row_to_json(struct row *row, unsigned rounds)
@@ -110,9 +115,8 @@ static json_t *row_to_json(struct row *row, unsigned rounds)
 			 series_to_json(&row->ours, rounds), "peer", series_to_json(&row->peer, rounds),
 			 "ratio", series_to_json(&ratio, rounds), "peer_name", row->peer_name, "target",
 			 target_to_json(row->target), "ratio_target", target_to_json(row->ratio_target),
-			 "met",
-			 row->target || row->ratio_target ? json_boolean(is_met(row, &ratio)) : json_null(),
-			 "note", row->note);
+			 "met", has_target(row) ? json_boolean(is_met(row, &ratio)) : json_null(), "note",
+			 row->note);
 }
 
 json_t *session_to_json(struct session *session)
