@@ -1,9 +1,10 @@
 # Apart from the program, so that tests can reach its arithmetic.
 bench = declare_dependency(
   link_with: static_library('bench',
-    'chart.c', 'child.c', 'client.c', 'clock.c', 'help.c', 'host.c', 'lane.c', 'order.c', 'output.c',
-    'plan.c', 'private_daemon.c', 'report.c', 'run.c', 'team.c', 'workload_archive.c', 'workload_file.c',
-    'codec/tally.c', 'codec/targets.c', 'codec/trial.c',
+    'chart.c', 'child.c', 'client.c', 'clock.c', 'help.c', 'host.c', 'lane.c', 'library.c', 'order.c',
+    'output.c', 'plan.c', 'private_daemon.c', 'report.c', 'run.c', 'team.c', 'workload_archive.c',
+    'workload_file.c',
+    'codec/reference.c', 'codec/tally.c', 'codec/targets.c', 'codec/trial.c',
     'compare/archive_open.c', 'compare/arena.c', 'compare/comparison.c', 'compare/data.c', 'compare/duel.c',
     'compare/noise.c', 'compare/ours.c', 'compare/peer_fio.c', 'compare/peer_inflate.c', 'compare/peer_memcpy.c',
     'compare/series.c', 'compare/streams.c', 'compare/table.c',
@@ -21,7 +22,7 @@ bench = declare_dependency(
 dsbench = executable('dsbench', 'dsbench.c', 'generate.c', 'codec/command.c', 'compare/command.c',
   'encode/command.c', 'queues/command.c', 'soak/command.c', 'sweep/command.c',
   'gpu/launch.c', 'stream/command.c', 'stream/crowd.c', 'stream/flight.c',
-  dependencies: [bench, picture, residency, dependency('dl')],
+  dependencies: [bench, picture, residency],
   install: true,
 )
 

@@ -20,9 +20,9 @@ enum {
 static const char *const group_names[GROUP_COUNT] = {"all", "BC1", "BC2", "BC3", "BC4", "BC5", "BC6H", "BC7"};
 static const char *const set_names[SET_COUNT] = {"tiles", "mips", "volumes"};
 static const char *const kind_names[KIND_COUNT] = {
-	"stored",  "zlib",	   "deflate",	      "zstd",	      "lz4",
-	"shuffle", "shuffle+zlib", "shuffle+deflate", "shuffle+zstd", "shuffle+lz4",
-	"bcpack",  "bcpack+zlib",  "bcpack+deflate",  "bcpack+zstd",  "bcpack+lz4",
+	"stored",  "zlib",	   "deflate",	      "zstd",	      "lz4",	     "gdeflate",
+	"shuffle", "shuffle+zlib", "shuffle+deflate", "shuffle+zstd", "shuffle+lz4", "shuffle+gdeflate",
+	"bcpack",  "bcpack+zlib",  "bcpack+deflate",  "bcpack+zstd",  "bcpack+lz4",  "bcpack+gdeflate",
 };
 
 /* What a measure comes to for a byte of output. */
@@ -72,6 +72,8 @@ static void print_figure(const struct tally *tally, const struct figure *figure)
 {
 	print_heading(tally, figure->heading, "");
 	for (enum way way = 0; way < WAY_COUNT; way++) {
+		if (!way_is_available(way, tally->reference))
+			continue;
 		printf("%-*s", NAME_WIDTH, ways[way].name);
 		for (int group = 0; group < GROUP_COUNT; group++)
 			print_cell(tally, group, figure_of(figure, &tally->sums[SET_TILES][group], way),
@@ -86,6 +88,8 @@ static void print_kinds(const struct sums *sums)
 	for (enum way way = 0; way < WAY_COUNT; way++) {
 		const char *separator = " ";
 
+		if (!sums->measures[way][MEASURE_STORED_BYTES])
+			continue;
 		printf("%-*s", NAME_WIDTH, ways[way].name);
 		for (int kind = 0; kind < KIND_COUNT; kind++) {
 			if (sums->kinds[way][kind]) {
@@ -211,15 +215,20 @@ int command_codec(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{"rounds", required_argument, NULL, 'r'},
+		{"reference", required_argument, NULL, 'R'},
 		{"json", no_argument, NULL, 'j'},
 		DSTOR_CLI_OPTIONS_END,
 	};
 	struct tally tally = {.rounds = ROUNDS_DEFAULT};
+	DSTOR_CLEANUP(reference_freep) struct reference *reference = NULL;
+	const char *reference_path = NULL;
 	bool json = false;
 
 	for (int option; (option = dstor_cli_option(argc, argv, "", options, dsbench_help)) != -1;) {
 		if (option == 'r')
 			tally.rounds = (unsigned)dstor_cli_count("--rounds", optarg, 1, TALLY_ROUNDS_MAX);
+		else if (option == 'R')
+			reference_path = optarg;
 		else
 			json = true;
 	}
@@ -230,6 +239,9 @@ int command_codec(int argc, char **argv)
 
 	if (r >= 0)
 		r = dstor_simd_choose(&tally.level);
+	if (r >= 0 && reference_path)
+		r = reference_new(reference_path, &reference);
+	tally.reference = reference;
 	if (r >= 0)
 		r = tally_paths(&tally, argv + optind);
 	if (r < 0)

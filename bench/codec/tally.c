@@ -8,11 +8,18 @@
 #include "encode/texture_walk.h"
 
 const struct way_of_packing ways[WAY_COUNT] = {
-	[WAY_ZSTD] = {"zstd-19", {.codec = DSTOR_CODEC_ZSTD, .level = 19}, true},
-	[WAY_ZLIB] = {"zlib-12", {.codec = DSTOR_CODEC_ZLIB, .level = 12}, false},
-	[WAY_SIZE] = {"auto-size", {.optimize = DSTOR_OPTIMIZE_SIZE}, true},
-	[WAY_SPEED] = {"auto-speed", {.optimize = DSTOR_OPTIMIZE_SPEED}, false},
-	[WAY_BCPACK] = {"bcpack", {.codec = DSTOR_CODEC_BCPACK}, false},
+	[WAY_ZSTD] = {"zstd-19", .options = {.codec = DSTOR_CODEC_ZSTD, .level = 19}, .packs_mips = true},
+	[WAY_ZLIB] = {"zlib-12", .options = {.codec = DSTOR_CODEC_ZLIB, .level = 12}},
+	[WAY_SIZE] = {"auto-size", .options = {.optimize = DSTOR_OPTIMIZE_SIZE}, .packs_mips = true},
+	[WAY_SPEED] = {"auto-speed", .options = {.optimize = DSTOR_OPTIMIZE_SPEED}},
+	[WAY_BCPACK] = {"bcpack", .options = {.codec = DSTOR_CODEC_BCPACK}},
+	[WAY_GDEFLATE] = {"gdeflate-12", .options = {DSTOR_CODEC_GDEFLATE, 12}},
+	[WAY_OURS_TO_REFERENCE] = {"ours-to-ref", .options = {DSTOR_CODEC_GDEFLATE, 12},
+				   .reference_decodes = true},
+	[WAY_REFERENCE_TO_OURS] = {"ref-to-ours", .options = {DSTOR_CODEC_GDEFLATE, 12},
+				   .reference_packs = true},
+	[WAY_REFERENCE] = {"ref-to-ref", .options = {DSTOR_CODEC_GDEFLATE, 12}, .reference_packs = true,
+			   .reference_decodes = true},
 };
 
 struct walk {
@@ -81,7 +88,7 @@ static int add_file(void *context, const struct dstor_walked_texture *texture)
 int tally_paths(struct tally *tally, char **paths)
 {
 	DSTOR_CLEANUP(trial_freep) struct trial *trial = NULL;
-	int r = trial_new(tally->level, &trial);
+	int r = trial_new(tally->level, tally->reference, &trial);
 
 	if (r >= 0)
 		r = dstor_walk_textures(paths, add_file, &(struct walk){.tally = tally, .trial = trial});

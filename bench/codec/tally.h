@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/simd.h"
+#include "bench/codec/reference.h"
 #include "encode/choice.h"
 
 enum way {
@@ -10,6 +11,10 @@ enum way {
 	WAY_SIZE,
 	WAY_SPEED,
 	WAY_BCPACK,
+	WAY_GDEFLATE,
+	WAY_OURS_TO_REFERENCE, /* these three name GDeflate's encoder and decoder */
+	WAY_REFERENCE_TO_OURS,
+	WAY_REFERENCE,
 	WAY_COUNT,
 };
 
@@ -37,7 +42,7 @@ enum {
 
 /* How a stream is stored: its compression, and what comes after that. */
 enum {
-	KIND_COMPRESSIONS = DSTOR_COMPRESSION_LZ4 + 1,
+	KIND_COMPRESSIONS = DSTOR_COMPRESSION_GDEFLATE + 1,
 	KIND_SHUFFLED = KIND_COMPRESSIONS,
 	KIND_BCPACK = 2 * KIND_COMPRESSIONS,
 	KIND_COUNT = 3 * KIND_COMPRESSIONS,
@@ -54,6 +59,7 @@ struct sums {
 struct tally {
 	enum dstor_simd level;
 	unsigned rounds;
+	struct reference *reference; /* or NULL */
 	struct sums sums[SET_COUNT][GROUP_COUNT];
 };
 
@@ -61,7 +67,13 @@ extern const struct way_of_packing {
 	const char *name;
 	struct dstor_choice_options options;
 	bool packs_mips;
+	bool reference_packs, reference_decodes;
 } ways[WAY_COUNT];
 
-/* Adds the DDS and KTX2 files at and below @paths to @tally, whose level and rounds are set. */
+static inline bool way_is_available(enum way way, const struct reference *reference)
+{
+	return reference || !(ways[way].reference_packs || ways[way].reference_decodes);
+}
+
+/* Adds the DDS and KTX2 files at and below @paths to @tally, whose first three fields are set. */
 int tally_paths(struct tally *tally, char **paths);

@@ -19,6 +19,10 @@ const struct target targets[] = {
 	 WAY_ZLIB, .limit = 5},
 	{"bcpack-packing", "Packing speed with --codec bcpack", SET_TILES, MEASURE_PACK_NS, WAY_BCPACK,
 	 WAY_ZSTD, .limit = 1},
+	{"gdeflate", "GDeflate's decoding speed, on our streams", SET_TILES, MEASURE_DECODE_NS, WAY_GDEFLATE,
+	 WAY_OURS_TO_REFERENCE, .limit = 1},
+	{"gdeflate-ref", "GDeflate's decoding speed, on the reference encoder's streams", SET_TILES,
+	 MEASURE_DECODE_NS, WAY_REFERENCE_TO_OURS, WAY_REFERENCE, .limit = 1},
 };
 
 const size_t target_count = DSTOR_COUNT_OF(targets);
@@ -33,6 +37,10 @@ const char *target_skipped(const struct target *target, const struct tally *tall
 		return "the vector level is lower";
 	if (target->ours == WAY_BCPACK && !sums->kinds[WAY_BCPACK][KIND_BCPACK])
 		return "no stream was packed with bcpack";
+	if (!way_is_available(target->peer, tally->reference))
+		return "there is no --reference";
+	if (ways[target->peer].reference_decodes && !sums->kinds[target->peer][DSTOR_COMPRESSION_GDEFLATE])
+		return "no stream was packed with GDeflate";
 	return NULL;
 }
 

@@ -34,6 +34,7 @@ struct trial {
 	enum dstor_simd level;
 	struct dstor_decoder *decoder;
 	struct dstor_decoder *avx2_decoder; /* only below a higher level */
+	struct reference *reference;
 	uint8_t *output;
 	uint8_t *scratch;
 
@@ -53,7 +54,7 @@ struct pass {
 	uint64_t ns[TALLY_ROUNDS_MAX];
 };
 
-int trial_new(enum dstor_simd level, struct trial **out)
+int trial_new(enum dstor_simd level, struct reference *reference, struct trial **out)
 {
 	DSTOR_CLEANUP(trial_freep) struct trial *trial = calloc(1, sizeof(*trial));
 
@@ -61,6 +62,7 @@ int trial_new(enum dstor_simd level, struct trial **out)
 		return dstor_fail(ENOMEM, "out of memory");
 	trial->thread_count = (unsigned)dstor_min(dstor_cpu_count(), THREADS_MAX);
 	trial->level = level;
+	trial->reference = reference;
 	trial->output = aligned_alloc(4096, DSTOR_CUT_STREAM_MAX);
 	trial->scratch = aligned_alloc(4096, SCRATCH_SIZE);
 	if (!trial->output || !trial->scratch)
@@ -130,7 +132,24 @@ int trial_add_stream(struct trial *trial, const struct dstor_choice_input *input
 
 static bool is_packed(const struct trial *trial, enum way way)
 {
-	return trial->set != SET_MIPS || ways[way].packs_mips;
+	return (trial->set != SET_MIPS || ways[way].packs_mips) && way_is_available(way, trial->reference);
+}
+
+static int pack_by_reference(const struct trial *trial, enum way way, const struct dstor_choice_input *input,
+			     struct packed *packed)
+{
+	int size = reference_pack(trial->reference, ways[way].options.level, input->bytes, input->size,
+				  packed->bytes);
+
+	if (size < 0)
+		return size;
+	if (!size)
+		memcpy(packed->bytes, input->bytes, input->size);
+	packed->choice = (struct dstor_choice){
+		.stages.compression = size ? DSTOR_COMPRESSION_GDEFLATE : DSTOR_COMPRESSION_NONE,
+		.stored_size = size ? (uint32_t)size : input->size,
+	};
+	return 0;
 }
 
 /* The ways take turns on each stream. */
@@ -147,8 +166,10 @@ static int pack_streams(void *context, unsigned thread)
 			continue;
 
 		uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		int r = dstor_chooser_run(trial->choosers[thread][way], &stream->input, packed->bytes,
-					  &packed->choice);
+		int r = ways[way].reference_packs
+				? pack_by_reference(trial, way, &stream->input, packed)
+				: dstor_chooser_run(trial->choosers[thread][way], &stream->input,
+						    packed->bytes, &packed->choice);
 
 		if (r < 0)
 			return r;
@@ -157,12 +178,23 @@ static int pack_streams(void *context, unsigned thread)
 	return 0;
 }
 
+static bool run_pass(struct trial *trial, const struct pass *pass, const struct dstor_pipeline *pipeline,
+		     const uint8_t *source)
+{
+	struct dstor_pipeline_report report = {0};
+
+	if (ways[pass->way].reference_decodes && pipeline->stages.compression)
+		return reference_decode(trial->reference, source, pipeline->source_size, trial->output,
+					pipeline->output_size);
+	return dstor_pipeline_run(pipeline, pass->decoder, source, trial->output, trial->scratch, &report) ==
+	       0;
+}
+
 static int decode(struct trial *trial, const struct pass *pass, size_t index, bool check)
 {
 	const struct stream *stream = &trial->streams[index];
 	const struct packed *packed = &stream->packed[pass->way];
 	const uint8_t *bytes = stream->input.bytes;
-	struct dstor_pipeline_report report = {0};
 	struct dstor_pipeline pipeline = {
 		.stages = packed->choice.stages,
 		.source_size = packed->choice.stored_size,
@@ -175,8 +207,7 @@ static int decode(struct trial *trial, const struct pass *pass, size_t index, bo
 	for (size_t i = 0; check && i < pipeline.output_size; i++)
 		trial->output[i] = (uint8_t)~bytes[i];
 	if ((check && dstor_pipeline_check(&pipeline) < 0) ||
-	    dstor_pipeline_run(&pipeline, pass->decoder, packed->bytes, trial->output, trial->scratch,
-			       &report) < 0 ||
+	    !run_pass(trial, pass, &pipeline, packed->bytes) ||
 	    (check && memcmp(trial->output, bytes, pipeline.output_size) != 0))
 		return dstor_fail(EIO, "stream %zu does not come back as it was from '%s'", index,
 				  ways[pass->way].name);

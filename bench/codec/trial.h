@@ -6,7 +6,8 @@
 /* The threads' choosers and the decoders, which serve all files. */
 struct trial;
 
-int trial_new(enum dstor_simd level, struct trial **out);
+/* @reference is borrowed, and may be NULL. */
+int trial_new(enum dstor_simd level, struct reference *reference, struct trial **out);
 void trial_free(struct trial *trial);
 DSTOR_DEFINE_CLEANUP(struct trial *, trial_free)
 

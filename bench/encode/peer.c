@@ -1,22 +1,17 @@
 #include "bench/encode/peer.h"
 
-#include "base/cleanup.h"
 #include "base/error.h"
+#include "bench/library.h"
 
 #include <dlfcn.h>
 
 int peer_load(struct peer *peer, const char *path)
 {
-	/* dlopen() would look for a bare name among the system's libraries. */
-	DSTOR_CLEANUP(dstor_freep) char *whole = realpath(path, NULL);
+	void *library;
+	int r = library_load(path, &library);
 
-	if (!whole)
-		return dstor_fail_errno("cannot load %s", path);
-
-	void *library = dlopen(whole, RTLD_NOW);
-
-	if (!library)
-		return dstor_fail(EINVAL, "cannot load %s", dlerror());
+	if (r < 0)
+		return r;
 
 	peer_name_fn *name = dlsym(library, "peer_name");
 

@@ -78,6 +78,41 @@ Test(codec, the_peer_is_zstd_19)
 		     ZSTD_compress(test_alloc(TILE), TILE, file + file_size - size, size, 19));
 }
 
+Test(codec, each_gdeflate_row_decodes_the_same_streams_on_both_sides)
+{
+	const char *path = write_texture("wide.dds", &(struct recipe){"BC7_UNORM", 1024, 128, .mips = 2});
+	json_t *root =
+		run_json(DSBENCH("codec", "--json", "--rounds", "1", "--reference", REFERENCE_PATH, path));
+	json_t *by_way = value_at(root, "tiles.all.ways");
+
+	assert_count(by_way, "ours-to-ref.stored_bytes",
+		     (uint64_t)number_at(by_way, "gdeflate-12.stored_bytes"));
+	assert_count(by_way, "ref-to-ours.stored_bytes",
+		     (uint64_t)number_at(by_way, "ref-to-ref.stored_bytes"));
+	cr_assert_gt(number_at(by_way, "ref-to-ref.stored_bytes"),
+		     number_at(by_way, "gdeflate-12.stored_bytes"));
+	assert_close(number_at(row_named(root, "gdeflate"), "ratio.all"),
+		     number_at(by_way, "gdeflate-12.decode_gb_per_second") /
+			     number_at(by_way, "ours-to-ref.decode_gb_per_second"));
+	assert_close(number_at(row_named(root, "gdeflate-ref"), "ratio.all"),
+		     number_at(by_way, "ref-to-ours.decode_gb_per_second") /
+			     number_at(by_way, "ref-to-ref.decode_gb_per_second"));
+}
+
+Test(codec, checks_what_the_reference_gives)
+{
+	const char *path = write_texture("tail.dds", &(struct recipe){"BC5_UNORM", 128, 128, .mips = 1});
+
+	assert_refused(test_run(DSBENCH("codec", "--reference", test_path("missing.so"), path)), 1,
+		       "cannot load");
+	setenv("PEER_FAULT", "decode", 1);
+	assert_refused(test_run(DSBENCH("codec", "--reference", REFERENCE_PATH, path)), 1,
+		       "does not come back as it was from 'ours-to-ref'");
+	setenv("PEER_FAULT", "encode", 1);
+	assert_refused(test_run(DSBENCH("codec", "--reference", REFERENCE_PATH, path)), 1,
+		       "does not come back as it was from 'ref-to-ours'");
+}
+
 Test(codec, says_what_it_leaves_out)
 {
 	struct test_result result = test_run(
@@ -88,6 +123,7 @@ Test(codec, says_what_it_leaves_out)
 	assert_contains(result.err, "plain.dds is left out: its format, R8G8B8A8_UNORM, is not BC");
 	assert_contains(result.out, "1 file, ");
 	assert_contains(result.out, "size-volumes     skipped: no volume is among the inputs\n");
+	assert_contains(result.out, "gdeflate-ref     skipped: there is no --reference\n");
 	assert_contains(result.out, "at most 0.83, each 0.92\n");
 }
 

@@ -1,12 +1,17 @@
+gdeflate_peer = shared_module('gdeflate-peer', 'gdeflate_peer.c', dependencies: codec)
+
 test('bench',
   executable('test-bench',
     'codec.c', 'compare.c', 'duel.c', 'host.c', 'load.c', 'order.c', 'queues.c', 'read.c', 'run.c', 'soak.c',
     'stream.c', 'sweep.c', 'usage.c',
-    c_args: '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
+    c_args: [
+      '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
+      '-DREFERENCE_PATH="@0@"'.format(gdeflate_peer.full_path()),
+    ],
     dependencies: [support, bench, made_textures],
   ),
   args: criterion_args,
-  depends: [dsbench, dstord, dsctl],
+  depends: [dsbench, dstord, dsctl, gdeflate_peer],
   timeout: test_timeout,
 )
 
