@@ -16,7 +16,7 @@ static struct dstor_stages random_stages(uint64_t *random)
 	static const uint8_t formats[] = {DSTOR_BLOCK_BC1, DSTOR_BLOCK_BC3, DSTOR_BLOCK_BC4, DSTOR_BLOCK_BC5};
 
 	return (struct dstor_stages){
-		.compression = (uint8_t)test_random_below(random, DSTOR_COMPRESSION_LZ4 + 1),
+		.compression = (uint8_t)test_random_below(random, DSTOR_COMPRESSION_GDEFLATE + 1),
 		.shuffle = (uint8_t)test_random_below(random, DSTOR_SHUFFLE_XBOX_STRIPES + 1),
 		.swizzle = (uint8_t)test_random_below(random, DSTOR_SWIZZLE_3D_FROM_ROWS + 1),
 		.block_format = formats[test_random_below(random, 4)],
@@ -129,7 +129,8 @@ Test(stages, run_when_staging_holds_hardly_any)
 Test(stages, incompressible_and_empty_streams_decode, .init = fixture_start)
 {
 	test_fill(the.bytes, FILE_SIZE, test_seed());
-	for (int compression = DSTOR_COMPRESSION_ZLIB; compression <= DSTOR_COMPRESSION_LZ4; compression++) {
+	for (int compression = DSTOR_COMPRESSION_ZLIB; compression <= DSTOR_COMPRESSION_GDEFLATE;
+	     compression++) {
 		assert_ok(run_request(compressed_read(compression, 0)));
 		cr_assert(is_untouched(the.dest, BUFFER_SIZE));
 		assert_ok(run_request(compressed_read(compression, FILE_SIZE)));
@@ -162,7 +163,8 @@ static void check_fails_alone(struct dstor_request good, struct dstor_request ba
 
 Test(stages, a_bad_stream_fails_alone_and_names_its_cause, .init = fixture_start)
 {
-	for (int compression = DSTOR_COMPRESSION_ZLIB; compression <= DSTOR_COMPRESSION_LZ4; compression++) {
+	for (int compression = DSTOR_COMPRESSION_ZLIB; compression <= DSTOR_COMPRESSION_GDEFLATE;
+	     compression++) {
 		const struct dstor_request good = compressed_read(compression, TILE);
 		struct dstor_request bad = good;
 
@@ -173,7 +175,9 @@ Test(stages, a_bad_stream_fails_alone_and_names_its_cause, .init = fixture_start
 
 		bad = good;
 		bad.file = new_file(memset(test_alloc(TILE), 0xff, TILE), TILE, 0);
-		check_fails_alone(good, bad, "corrupt");
+		check_fails_alone(good, bad,
+				  compression == DSTOR_COMPRESSION_GDEFLATE ? "GDeflate id is 255"
+									    : "corrupt");
 
 		bad = good;
 		bad.dest_size = TILE + 1;

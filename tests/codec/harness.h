@@ -9,7 +9,7 @@ enum {
 	HARNESS_STALE = 0xee /* what the destination and the scratch memory hold before a run */
 };
 
-extern const enum dstor_compression harness_compressions[4];
+extern const enum dstor_compression harness_compressions[5];
 
 struct outcome {
 	int result;

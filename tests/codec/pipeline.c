@@ -126,7 +126,7 @@ Test(pipeline, every_combination_of_stages_matches_the_model)
 	uint64_t state = test_seed();
 	struct dstor_stages s = {0};
 
-	for (s.compression = 0; s.compression <= DSTOR_COMPRESSION_LZ4; s.compression++) {
+	for (s.compression = 0; s.compression <= DSTOR_COMPRESSION_GDEFLATE; s.compression++) {
 		for (s.shuffle = 0; s.shuffle <= DSTOR_SHUFFLE_XBOX_STRIPES; s.shuffle++) {
 			for (s.swizzle = 0; s.swizzle <= DSTOR_SWIZZLE_3D_FROM_ROWS; s.swizzle++) {
 				s.block_format = (uint8_t)model_formats[test_random_below(&state, 4)];

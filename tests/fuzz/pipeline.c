@@ -251,7 +251,7 @@ void fuzz_make_seeds(void)
 	uint32_t variant = 0;
 
 	making_seeds = true;
-	for (int compression = 0; compression <= DSTOR_COMPRESSION_LZ4; compression++) {
+	for (int compression = 0; compression <= DSTOR_COMPRESSION_GDEFLATE; compression++) {
 		struct dstor_stages stages = {.compression = (uint8_t)compression};
 
 		for (uint32_t size = 256; size <= 16384; size *= 4)
@@ -264,7 +264,7 @@ void fuzz_make_seeds(void)
 		/* Large seeds slow the fuzzer, so only a compressed one is a tile or more. */
 		for (int i = 0; compression && i < 2; i++) {
 			stages.shuffle = (uint8_t)((compression + i) % 4);
-			stages.swizzle = (uint8_t)compression;
+			stages.swizzle = (uint8_t)(1 + (compression - 1) % DSTOR_SWIZZLE_3D_FROM_ROWS);
 			stages.element_bytes = (uint8_t)(1 << variant % 5);
 			add_seed(stages, TILE + i * TILE / 2, (uint8_t)i, variant++);
 		}
@@ -274,7 +274,7 @@ void fuzz_make_seeds(void)
 			.bcpack = 1, .block_format = (uint8_t)format, .element_bytes = 16};
 
 		add_seed(stages, 4096, 0, variant++);
-		stages.compression = (uint8_t)(format % (DSTOR_COMPRESSION_LZ4 + 1));
+		stages.compression = (uint8_t)(format % (DSTOR_COMPRESSION_GDEFLATE + 1));
 		stages.shuffle = format == DSTOR_BLOCK_BC3;
 		stages.swizzle = format % 2 ? DSTOR_SWIZZLE_2D_FROM_ROWS : DSTOR_SWIZZLE_NONE;
 		add_seed(stages, stages.swizzle ? TILE : 4096, 0, variant++);

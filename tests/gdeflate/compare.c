@@ -121,6 +121,41 @@ static void check_noise(uint64_t seed)
 	}
 }
 
+static enum dstor_flaw decode_into(enum dstor_simd level, struct forged forged, uint8_t *dest)
+{
+	uint32_t detail;
+
+	return dstor_gdeflate_decode(level, forged.stream, forged.stream_size, dest, forged.size, &detail);
+}
+
+/* A match's literals are copied in whole vectors, and a stream that ends early leaves those to be seen. */
+static void check_no_earlier_stream_shows(enum dstor_simd level)
+{
+	static uint8_t dest[4000], secret[FORGE_STREAM_MAX];
+
+	forge_begin(1);
+	forge_fixed(true);
+	for (size_t i = 0; i < sizeof(dest); i++)
+		forge_symbol('S');
+	forge_end_block();
+
+	struct forged first = forge_end(0);
+
+	first.stream = memcpy(secret, first.stream, first.stream_size);
+	forge_begin(1);
+	forge_fixed(true);
+	forge_symbol('p');
+	forge_match(3, 1);
+	forge_end_block();
+
+	struct forged probe = forge_end(100);
+	uint8_t seen[104] = {0};
+	bool decoded = !decode_into(level, first, dest), refused = decode_into(level, probe, seen);
+
+	expect(decoded && refused && !memchr(seen, 'S', sizeof(seen)), "a probe after a secret, level",
+	       level);
+}
+
 int main(void)
 {
 	const char *text = getenv("DSTOR_TEST_SEED");
@@ -132,6 +167,9 @@ int main(void)
 	check_truncations(seed);
 	check_damage(seed);
 	check_noise(seed);
+	for (enum dstor_simd level = DSTOR_SIMD_SCALAR; level < DSTOR_SIMD_COUNT; level++)
+		if (dstor_simd_supported(level))
+			check_no_earlier_stream_shows(level);
 	if (!dstor_simd_supported(DSTOR_SIMD_AVX2) && !dstor_simd_supported(DSTOR_SIMD_NEON))
 		puts("skipped: this CPU has no vector decoder to compare");
 	return failures != 0;

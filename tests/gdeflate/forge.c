@@ -38,18 +38,18 @@ void forge_resize_tile(int words)
 	the.stream_size += words * GDEFLATE_WORD_BYTES;
 }
 
-void forge_turn(unsigned index, uint32_t value, unsigned count)
+void forge_turn(unsigned lane, uint32_t value, unsigned count)
 {
-	struct lane *lane = &the.lanes[index];
+	struct lane *buffer = &the.lanes[lane];
 
-	for (unsigned i = 0; i < count; i++, lane->written_bits++) {
-		size_t bit = lane->written_bits;
+	for (unsigned i = 0; i < count; i++, buffer->written_bits++) {
+		size_t bit = buffer->written_bits;
 
-		stream[lane->words[bit / 32 % 2] + bit % 32 / 8] |= (uint8_t)((value >> i & 1) << bit % 8);
+		stream[buffer->words[bit / 32 % 2] + bit % 32 / 8] |= (uint8_t)((value >> i & 1) << bit % 8);
 	}
-	if (lane->owned_bits - lane->written_bits < GDEFLATE_WORD_BITS) {
-		lane->words[lane->owned_bits / 32 % 2] = the.stream_size;
-		lane->owned_bits += GDEFLATE_WORD_BITS;
+	if (buffer->owned_bits - buffer->written_bits < GDEFLATE_WORD_BITS) {
+		buffer->words[buffer->owned_bits / 32 % 2] = the.stream_size;
+		buffer->owned_bits += GDEFLATE_WORD_BITS;
 		forge_resize_tile(1);
 	}
 }

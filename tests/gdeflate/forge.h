@@ -66,9 +66,9 @@ struct forged forge_random_stream(uint64_t seed, uint32_t size);
 /* One or two for each rule of docs/gdeflate.md on tiles. */
 struct forge_case {
 	const char *name;
-	bool valid;
 	struct forged (*make)(int variant);
 	int variant;
+	bool valid;
 };
 
 extern const struct forge_case forge_cases[];

@@ -39,7 +39,7 @@ struct gdeflate_verdict gdeflate_decode_everywhere(const uint8_t *stream, uint32
 	struct gdeflate_verdict scalar = {0};
 
 	for (enum dstor_simd level = DSTOR_SIMD_SCALAR; level <= DSTOR_SIMD_AVX2; level++) {
-		if (!dstor_simd_supported(level))
+		if (level != DSTOR_SIMD_SCALAR && !dstor_simd_supported(level))
 			continue;
 
 		uint8_t *dest = guarded_end(&dest_memory[level != DSTOR_SIMD_SCALAR]) - size;

@@ -8,7 +8,7 @@
 enum {
 	OUTPUT = 16 * 1024, /* fits the worker's scratch */
 	GUARD = 4096,
-	KINDS = 4,
+	KINDS = 5,
 };
 
 #define SECRET "mysecret"
@@ -40,7 +40,7 @@ struct stream {
 static struct stream encode(unsigned kind, const uint8_t *bytes)
 {
 	static const uint8_t compressions[KINDS] = {DSTOR_COMPRESSION_DEFLATE, DSTOR_COMPRESSION_ZSTD,
-						    DSTOR_COMPRESSION_LZ4};
+						    DSTOR_COMPRESSION_LZ4, DSTOR_COMPRESSION_GDEFLATE};
 	const struct dstor_bcpack_surface surface = {64, OUTPUT / 8 / 64, 1};
 	struct stream stream = {.stages.compression = compressions[kind]};
 	size_t size;
