@@ -142,11 +142,13 @@ static int write_archive(struct creation *creation)
 static void parse(struct creation *creation, int argc, char **argv)
 {
 	static const struct option own[] = {
-		{"cache", required_argument, NULL, 'c'},   {"order", required_argument, NULL, 'r'},
-		{"report", required_argument, NULL, 'p'},  {"rules", required_argument, NULL, 'R'},
-		{"threads", required_argument, NULL, 't'}, DSTOR_CLI_OPTIONS_END,
+		{"cache", required_argument, NULL, 'c'},
+		{"order", required_argument, NULL, 'r'},
+		{"report", required_argument, NULL, 'p'},
+		{"rules", required_argument, NULL, 'R'},
+		DSTOR_CLI_OPTIONS_END,
 	};
-	struct option known[PACK_OPTION_COUNT + DSTOR_COUNT_OF(own)];
+	struct option known[PACK_OPTIONS_LISTED + DSTOR_COUNT_OF(own)];
 	struct pack_options *options = &creation->options;
 
 	pack_options_list(known, own, true);
@@ -159,9 +161,6 @@ static void parse(struct creation *creation, int argc, char **argv)
 			creation->outputs.report = optarg;
 		else if (option == 'R')
 			creation->rules_path = optarg;
-		else if (option == 't')
-			options->writer.threads =
-				(unsigned)dstor_cli_count("--threads", optarg, 1, DSTOR_WRITER_THREADS_MAX);
 		else
 			pack_options_take(options, option);
 	}

@@ -85,10 +85,9 @@ int pack_encode(int argc, char **argv)
 		{"host", required_argument, NULL, 'H'},
 		{"output", required_argument, NULL, 'o'},
 		{"rules", required_argument, NULL, 'R'},
-		{"threads", required_argument, NULL, 't'},
 		DSTOR_CLI_OPTIONS_END,
 	};
-	struct option known[PACK_OPTION_COUNT + DSTOR_COUNT_OF(own)];
+	struct option known[PACK_OPTIONS_LISTED + DSTOR_COUNT_OF(own)];
 	struct pack_options options = {.encode.progress = show_progress};
 	const char *output = NULL, *rules = NULL;
 	enum dstor_host host = DSTOR_HOST_AUTO;
@@ -101,9 +100,6 @@ int pack_encode(int argc, char **argv)
 			host = pack_parse_host(optarg);
 		else if (option == 'R')
 			rules = optarg;
-		else if (option == 't')
-			options.writer.threads =
-				(unsigned)dstor_cli_count("--threads", optarg, 1, DSTOR_WRITER_THREADS_MAX);
 		else
 			pack_options_take(&options, option);
 	}

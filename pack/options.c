@@ -14,6 +14,10 @@
 
 #define DECIBELS_MAX 200
 
+enum {
+	OPTION_THREADS = PACK_OPTION_FIRST + PACK_OPTION_COUNT
+};
+
 static int set_count(uint32_t *out, const char *text, uint32_t min, uint32_t max)
 {
 	uint64_t count;
@@ -250,6 +254,7 @@ void pack_options_list(struct option *table, const struct option *own, bool for_
 			*table++ = (struct option){known[i].name,
 						   pack_option_is_flag(i) ? no_argument : required_argument,
 						   NULL, PACK_OPTION_FIRST + (int)i};
+	*table++ = (struct option){"threads", required_argument, NULL, OPTION_THREADS};
 	do
 		*table++ = *own;
 	while (own++->name);
@@ -259,7 +264,10 @@ void pack_options_take(struct pack_options *options, int option)
 {
 	size_t index = (size_t)option - PACK_OPTION_FIRST;
 
-	if (pack_option_set(options, index, pack_option_is_flag(index) ? "" : optarg) < 0)
+	if (option == OPTION_THREADS)
+		options->writer.threads =
+			(unsigned)dstor_cli_count("--threads", optarg, 1, DSTOR_WRITER_THREADS_MAX);
+	else if (pack_option_set(options, index, pack_option_is_flag(index) ? "" : optarg) < 0)
 		dstor_cli_usage_error("--%s: %s", known[index].name, dstor_error_text());
 }
 

@@ -14,7 +14,8 @@ struct pack_options {
 
 enum {
 	PACK_OPTION_COUNT = 28,
-	PACK_OPTION_FIRST = 256, /* getopt's value for option 0 */
+	PACK_OPTION_FIRST = 256,		     /* getopt's value for option 0 */
+	PACK_OPTIONS_LISTED = PACK_OPTION_COUNT + 1, /* with --threads, which no rule may set */
 };
 
 /* Without the dashes. */
@@ -24,7 +25,8 @@ bool pack_option_is_flag(size_t index);
 /* @text is borrowed. For a flag, NULL clears it. A failure's text does not name the option. */
 int pack_option_set(struct pack_options *options, size_t index, const char *text);
 
-/* Fills @table with ours and then @own, to its end. Only `create` has those about streams. */
+/* Fills @table with up to PACK_OPTIONS_LISTED of ours and then @own, to its end. Only `create` has those
+ * about streams. */
 void pack_options_list(struct option *table, const struct option *own, bool for_create);
 
 /* Takes what getopt gave for one of ours. A wrong value is a usage error. */
