@@ -62,7 +62,7 @@ int dstor_parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *co
 
 int dstor_parse_choice(const char *text, const char *const *names, size_t count)
 {
-	char list[256] = "";
+	char list[DSTOR_ERROR_TEXT_MAX] = "";
 
 	for (size_t i = 0; i < count; i++) {
 		size_t used = strlen(list);

@@ -266,6 +266,7 @@ class Create(Case):
         save("a.png", painted(4, 4))
         for rule, says in (
             ({"match": "*", "fromat": "bc1"}, "rules[1]: the key 'fromat'"),
+            ({"match": "*", "fromat": "bc1"}, "streamable-mips, layout\n"),
             ({"match": "*", "format": 7}, "rules[1].format: '7' is no format"),
             ({"match": "*", "srgb": "yes"}, "rules[1].srgb: expected true or false"),
             ({"match": "*", "srgb": True, "linear": True}, "rules[1]: sRGB"),
