@@ -6,6 +6,7 @@ fuzz_targets = {
   'bcpack': [paint],
   'dds': [texture_file_checks],
   'gdeflate': [forge],
+  'image': [imagefile],
   'ktx2': [texture_file_checks],
   'pipeline': [engine, paint],
   'protocol': [engine, declare_dependency(sources: 'exports.c')],
