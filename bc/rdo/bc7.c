@@ -80,6 +80,8 @@ int dstor_bc7_optimise(const struct dstor_rdo_tile *tile)
 
 	if (!count)
 		return 0;
+	if (count > BLOCKS_MAX)
+		return dstor_fail(EINVAL, "a BC7 tile to optimise has at most %d blocks", BLOCKS_MAX);
 
 	DSTOR_CLEANUP(dstor_freep) float *weights = calloc(count, sizeof(*weights));
 	DSTOR_CLEANUP(dstor_freep) struct bc7_role *roles = calloc(count, sizeof(*roles));

@@ -33,6 +33,13 @@ Test(rdo7, a_tiny_lambda_loses_nothing)
 	check_tiny_lambda(WITH_MODES(0x80));
 }
 
+Test(rdo7, more_blocks_than_a_tile_has_are_refused)
+{
+	struct dstor_rdo_tile tile = {WITH_MODES(0), .lambda = 1, .columns = 4097, .rows = 1};
+
+	assert_fails(dstor_bc7_optimise(&tile), EINVAL, "at most 4096 blocks");
+}
+
 Test(rdo7, each_codec_does_best_with_its_own_costs)
 {
 	check_own_costs(WITH_MODES(0xff));
