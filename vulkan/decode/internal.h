@@ -29,9 +29,11 @@ static inline unsigned dstor_gpu_next_slot(uint64_t mask, unsigned slot)
 	return mask >> slot ? slot + __builtin_ctzll(mask >> slot) : DSTOR_GPU_SLOTS;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares @slot */
 #define DSTOR_GPU_FOR_EACH_SLOT(slot, mask)                                          \
 	for (unsigned slot = dstor_gpu_next_slot(mask, 0); (slot) < DSTOR_GPU_SLOTS; \
 	     (slot) = dstor_gpu_next_slot(mask, (slot) + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The shaders' push constants. */
 struct dstor_gpu_dispatch {

@@ -127,7 +127,7 @@ static void add_shuffles(void)
 	static const uint8_t formats[] = {DSTOR_BLOCK_BC1, DSTOR_BLOCK_BC3, DSTOR_BLOCK_BC4, DSTOR_BLOCK_BC5};
 
 	for (size_t i = 0; i < DSTOR_COUNT_OF(formats); i++)
-		for (uint8_t shuffle = DSTOR_SHUFFLE_FIELDS; shuffle <= DSTOR_SHUFFLE_XBOX_STRIPES;
+		for (uint8_t shuffle = DSTOR_SHUFFLE_FIELDS; shuffle <= (uint8_t)DSTOR_SHUFFLE_XBOX_STRIPES;
 		     shuffle++) {
 			struct dstor_stages stages = {.shuffle = shuffle, .block_format = formats[i]};
 			uint32_t unit = (uint32_t)dstor_shuffle_unit(shuffle, formats[i]);
@@ -141,7 +141,8 @@ static void add_shuffles(void)
 
 static void add_swizzles(void)
 {
-	for (uint8_t swizzle = DSTOR_SWIZZLE_2D_TO_ROWS; swizzle <= DSTOR_SWIZZLE_3D_FROM_ROWS; swizzle++)
+	for (uint8_t swizzle = DSTOR_SWIZZLE_2D_TO_ROWS; swizzle <= (uint8_t)DSTOR_SWIZZLE_3D_FROM_ROWS;
+	     swizzle++)
 		for (uint8_t bytes = 1; bytes <= 16; bytes *= 2) {
 			struct dstor_stages stages = {.swizzle = swizzle, .element_bytes = bytes};
 			struct harness_stream with_tail = plain(stages, TILE + amount(2 * TILE));
