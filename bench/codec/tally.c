@@ -13,13 +13,13 @@ const struct way_of_packing ways[WAY_COUNT] = {
 	[WAY_SIZE] = {"auto-size", .options = {.optimize = DSTOR_OPTIMIZE_SIZE}, .packs_mips = true},
 	[WAY_SPEED] = {"auto-speed", .options = {.optimize = DSTOR_OPTIMIZE_SPEED}},
 	[WAY_BCPACK] = {"bcpack", .options = {.codec = DSTOR_CODEC_BCPACK}},
-	[WAY_GDEFLATE] = {"gdeflate-12", .options = {DSTOR_CODEC_GDEFLATE, 12}},
-	[WAY_OURS_TO_REFERENCE] = {"ours-to-ref", .options = {DSTOR_CODEC_GDEFLATE, 12},
+	[WAY_GDEFLATE] = {"gdeflate-12", .options = {.codec = DSTOR_CODEC_GDEFLATE, .level = 12}},
+	[WAY_OURS_TO_REFERENCE] = {"ours-to-ref", .options = {.codec = DSTOR_CODEC_GDEFLATE, .level = 12},
 				   .reference_decodes = true},
-	[WAY_REFERENCE_TO_OURS] = {"ref-to-ours", .options = {DSTOR_CODEC_GDEFLATE, 12},
+	[WAY_REFERENCE_TO_OURS] = {"ref-to-ours", .options = {.codec = DSTOR_CODEC_GDEFLATE, .level = 12},
 				   .reference_packs = true},
-	[WAY_REFERENCE] = {"ref-to-ref", .options = {DSTOR_CODEC_GDEFLATE, 12}, .reference_packs = true,
-			   .reference_decodes = true},
+	[WAY_REFERENCE] = {"ref-to-ref", .options = {.codec = DSTOR_CODEC_GDEFLATE, .level = 12},
+			   .reference_packs = true, .reference_decodes = true},
 };
 
 struct walk {
