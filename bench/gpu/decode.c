@@ -9,20 +9,12 @@
 
 enum {
 	ALIGNMENT = 64,
+	FIRST_WARMING_NS = 400 * 1000 * 1000,
+	WARMING_NS = 30 * 1000 * 1000,
 	WIPED = 0x5a5a5a5a,
-	/* The device counts a stream's tasks, not its bytes, so tiny ones are repeated no further. */
+	/* A stream's task takes memory however small it is. */
 	STREAMS_MAX = 1 << 20,
 };
-
-enum side {
-	SIDE_OURS,
-	SIDE_COPY,
-	SIDE_DRIVER,
-	SIDE_DRIVER_INDIRECT,
-	SIDE_COUNT,
-};
-
-static const char *const side_names[] = {"dstor", "copy", "driver", "driver"};
 
 struct trial {
 	struct session *session;
@@ -139,18 +131,31 @@ static int prepare(struct trial *trial)
 	return r < 0 ? r : add_streams(trial);
 }
 
-static int run_side(struct trial *trial, enum side side, double *seconds)
+static int run_side(struct trial *trial, bool is_ours, double *seconds)
 {
-	if (side == SIDE_COPY)
+	if (!is_ours && !trial->has_driver)
 		return dstor_gpu_copy(trial->gpu, &trial->original, &trial->dest, seconds);
 
 	int r = dstor_gpu_begin(trial->gpu);
 
-	if (r == 0 && side == SIDE_OURS)
+	if (r == 0 && is_ours)
 		r = dstor_gpu_batch_record(trial->batch, trial->gpu->commands);
 	else if (r == 0)
-		driver_record(&trial->driver, trial->gpu->commands, side == SIDE_DRIVER_INDIRECT);
+		driver_record(&trial->driver, trial->gpu->commands);
 	return r < 0 ? r : dstor_gpu_finish(trial->gpu, seconds);
+}
+
+/* An idle H100 falls to a sixth of its clock, and one run does not raise it. */
+static int warm_up(struct trial *trial, bool is_ours, uint64_t duration_ns)
+{
+	bool has_clocks = trial->gpu->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
+	uint64_t end = dstor_now_ns() + duration_ns;
+	int r;
+
+	do
+		r = run_side(trial, is_ours, NULL);
+	while (r == 0 && has_clocks && dstor_now_ns() < end);
+	return r;
 }
 
 static int wipe(struct trial *trial)
@@ -180,55 +185,39 @@ static int check_repeat(void *context, size_t repeat)
 	return 0;
 }
 
-/* A first run raises the clocks, which may have fallen during the last check. Its output is wiped. */
-static int time_side(struct trial *trial, enum side side, double *rate)
+static int time_side(struct trial *trial, bool is_ours, double *rate)
 {
 	double seconds = 0;
-	int r = run_side(trial, side, NULL);
+	int r = warm_up(trial, is_ours, WARMING_NS);
 
 	if (r == 0)
 		r = wipe(trial);
 	if (r == 0)
-		r = run_side(trial, side, &seconds);
+		r = run_side(trial, is_ours, &seconds);
 	if (r == 0)
 		r = dstor_gpu_copy(trial->gpu, &trial->dest, &trial->readback, NULL);
 	if (r < 0)
 		return r;
 	*rate = (double)trial->row->size / seconds / 1e9;
 	r = dstor_parallel(0, trial->repeats, check_repeat, trial);
-	return r < 0 ? dstor_fail(-r, "%s: %s %s", trial->row->name, side_names[side], dstor_error_text())
+	return r < 0 ? dstor_fail(-r, "%s: %s %s", trial->row->name,
+				  is_ours ? "dstor" : trial->row->peer_name, dstor_error_text())
 		     : 0;
 }
 
 static int run_rounds(struct trial *trial)
 {
-	unsigned rounds = trial->session->rounds;
-	struct series rates[SIDE_COUNT] = {0};
 	struct row *row = trial->row;
-	int r = run_side(trial, SIDE_OURS, NULL);
+	int r = warm_up(trial, true, FIRST_WARMING_NS);
 
+	row->peer_name = trial->has_driver ? "driver" : "copy";
+	row->ratio_target = trial->has_driver ? 0.7 : 0;
 	if (r == 0 && !trial->has_driver)
 		r = dstor_gpu_copy(trial->gpu, &trial->dest, &trial->original, NULL);
-	for (unsigned round = 0; round < rounds; round++)
-		for (enum side side = 0; r == 0 && side < SIDE_COUNT; side++)
-			if (side == SIDE_OURS || trial->has_driver == (side != SIDE_COPY))
-				r = time_side(trial, side, &rates[side].values[round]);
-
-	enum side peer = SIDE_COPY;
-
-	for (enum side side = peer; side < SIDE_COUNT; side++) {
-		series_summarise(&rates[side], rounds);
-		if (rates[side].median > rates[peer].median)
-			peer = side;
-	}
-	row->ours = rates[SIDE_OURS];
-	row->peer = rates[peer];
-	row->peer_name = side_names[peer];
-	if (trial->has_driver) {
-		row->ratio_target = 0.7;
-		snprintf(row->note, sizeof(row->note),
-			 "the driver's two forms: %.4g GB/s direct, %.4g indirect", rates[SIDE_DRIVER].median,
-			 rates[SIDE_DRIVER_INDIRECT].median);
+	for (unsigned round = 0; r == 0 && round < trial->session->rounds; round++) {
+		r = time_side(trial, true, &row->ours.values[round]);
+		if (r == 0)
+			r = time_side(trial, false, &row->peer.values[round]);
 	}
 	return r;
 }

@@ -13,15 +13,13 @@ bool driver_init(struct driver *driver, const struct dstor_gpu *gpu)
 	VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
 						  .pNext = &limits};
 
-	/* Both are NULL unless the extension is enabled. */
-	driver->decompress =
-		(PFN_vkCmdDecompressMemoryNV)vkGetDeviceProcAddr(gpu->device, "vkCmdDecompressMemoryNV");
-	driver->decompress_indirect = (PFN_vkCmdDecompressMemoryIndirectCountNV)vkGetDeviceProcAddr(
+	/* It is NULL unless the extension is enabled. */
+	driver->decompress = (PFN_vkCmdDecompressMemoryIndirectCountNV)vkGetDeviceProcAddr(
 		gpu->device, "vkCmdDecompressMemoryIndirectCountNV");
 	if (!driver->decompress)
 		return false;
 	vkGetPhysicalDeviceProperties2(gpu->physical, &properties);
-	driver->indirect_max = (uint32_t)dstor_min(limits.maxDecompressionIndirectCount, UINT32_MAX);
+	driver->count_max = (uint32_t)dstor_min(limits.maxDecompressionIndirectCount, UINT32_MAX);
 	return limits.decompressionMethods & VK_MEMORY_DECOMPRESSION_METHOD_GDEFLATE_1_0_BIT_NV;
 }
 
@@ -62,7 +60,7 @@ int driver_add(struct driver *driver, const struct sample *sample, VkDeviceAddre
 int driver_upload(struct driver *driver, struct dstor_gpu *gpu)
 {
 	size_t size = driver->count * sizeof(*driver->regions);
-	uint32_t counts[] = {driver->indirect_max, driver->count % driver->indirect_max};
+	uint32_t counts[] = {driver->count_max, driver->count % driver->count_max};
 	uint8_t *list = realloc(driver->regions, size + sizeof(counts));
 
 	if (!list)
@@ -72,18 +70,13 @@ int driver_upload(struct driver *driver, struct dstor_gpu *gpu)
 	return dstor_gpu_upload(&driver->list, gpu, list, size + sizeof(counts));
 }
 
-void driver_record(const struct driver *driver, VkCommandBuffer commands, bool is_indirect)
+void driver_record(const struct driver *driver, VkCommandBuffer commands)
 {
 	const uint32_t stride = sizeof(*driver->regions);
 	VkDeviceAddress counts = driver->list.address + (uint64_t)driver->count * stride;
 
-	if (!is_indirect) {
-		driver->decompress(commands, driver->count, driver->regions);
-		return;
-	}
-	for (uint64_t first = 0; first < driver->count; first += driver->indirect_max)
-		driver->decompress_indirect(
+	for (uint64_t first = 0; first < driver->count; first += driver->count_max)
+		driver->decompress(
 			commands, driver->list.address + first * stride,
-			counts + (driver->count - first < driver->indirect_max ? sizeof(uint32_t) : 0),
-			stride);
+			counts + (driver->count - first < driver->count_max ? sizeof(uint32_t) : 0), stride);
 }

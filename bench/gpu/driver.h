@@ -1,16 +1,15 @@
-/* The peer of the GDeflate shader: VK_NV_memory_decompression. */
+/* The peer of the GDeflate shader: VK_NV_memory_decompression, in its indirect form, which is the faster. */
 #pragma once
 
 #include "bench/gpu/corpus.h"
 
 /* Starts as zeros. */
 struct driver {
-	PFN_vkCmdDecompressMemoryNV decompress;
-	PFN_vkCmdDecompressMemoryIndirectCountNV decompress_indirect;
-	uint32_t indirect_max;
+	PFN_vkCmdDecompressMemoryIndirectCountNV decompress;
+	uint32_t count_max;
 	VkDecompressMemoryRegionNV *regions;
 	uint32_t count, capacity;
-	struct dstor_gpu_buffer list; /* the regions and then their counts, for the indirect form */
+	struct dstor_gpu_buffer list; /* the regions and then their counts */
 };
 
 /* False if the device has no such decoder. */
@@ -23,4 +22,4 @@ int driver_add(struct driver *driver, const struct sample *sample, VkDeviceAddre
 
 /* After the last driver_add(). */
 int driver_upload(struct driver *driver, struct dstor_gpu *gpu);
-void driver_record(const struct driver *driver, VkCommandBuffer commands, bool is_indirect);
+void driver_record(const struct driver *driver, VkCommandBuffer commands);
