@@ -122,3 +122,6 @@ void dstor_vulkan_recordings_deinit(struct dstor_vulkan *context);
 
 /* Sets the memory types, and the features and capabilities that @info enables. */
 int dstor_vulkan_read_enabled(struct dstor_vulkan *context, const VkDeviceCreateInfo *info);
+
+/* Gives 1 or 0. */
+int dstor_vulkan_offers_extension(VkPhysicalDevice physical, const char *name);

@@ -87,6 +87,20 @@ static int open_device(struct dstor_gpu *gpu)
 					 .queryType = VK_QUERY_TYPE_TIMESTAMP,
 					 .queryCount = 2};
 
+	VkPhysicalDeviceMemoryDecompressionFeaturesNV decompression = {
+		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_DECOMPRESSION_FEATURES_NV,
+		.pNext = &gpu->support.features_12,
+		.memoryDecompression = VK_TRUE};
+	int r = dstor_vulkan_offers_extension(gpu->physical, VK_NV_MEMORY_DECOMPRESSION_EXTENSION_NAME);
+
+	if (r < 0)
+		return r;
+	/* Only for the benchmark's peer. */
+	if (r > 0) {
+		gpu->support.extensions[device.enabledExtensionCount++] =
+			VK_NV_MEMORY_DECOMPRESSION_EXTENSION_NAME;
+		device.pNext = &decompression;
+	}
 	device.queueCreateInfoCount = 1;
 	device.pQueueCreateInfos = &queue;
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-	SUPPORT_FIRST_SIZE = 568,
+	SUPPORT_FIRST_SIZE = 544,
 	FAMILIES_MAX = 64,
 	CAN_UPLOAD = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT,
 };
@@ -16,7 +16,6 @@ _Static_assert(sizeof(struct dstor_vulkan_support) == SUPPORT_FIRST_SIZE, "part 
 
 static const char host_import[] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
 static const char size_control[] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
-static const char decompression[] = VK_NV_MEMORY_DECOMPRESSION_EXTENSION_NAME;
 
 /* For picking one of many sparse images in a shader. Two structs have these fields. */
 #define INDEXES_IMAGES(features)                                                              \
@@ -29,7 +28,7 @@ static const char decompression[] = VK_NV_MEMORY_DECOMPRESSION_EXTENSION_NAME;
 /* Those that matter, whichever struct they came in. */
 struct features {
 	VkPhysicalDeviceFeatures base;
-	bool timelines, indexes_images, addresses, bytes, int8, full_subgroups, decompression;
+	bool timelines, indexes_images, addresses, bytes, int8, full_subgroups;
 };
 
 static void read_link(struct features *features, VkStructureType type, const void *link)
@@ -72,10 +71,6 @@ static void read_link(struct features *features, VkStructureType type, const voi
 	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES:
 		features->full_subgroups =
 			HAS_FULL_SUBGROUPS((const VkPhysicalDeviceSubgroupSizeControlFeatures *)link);
-		break;
-	case VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_DECOMPRESSION_FEATURES_NV:
-		features->decompression =
-			((const VkPhysicalDeviceMemoryDecompressionFeaturesNV *)link)->memoryDecompression;
 		break;
 	default:
 		break;
@@ -139,26 +134,13 @@ static uint32_t sparse_capabilities(VkPhysicalDevice physical, const VkPhysicalD
 	return capabilities;
 }
 
-static bool driver_decodes_gdeflate(VkPhysicalDevice physical)
-{
-	VkPhysicalDeviceMemoryDecompressionPropertiesNV methods = {
-		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_DECOMPRESSION_PROPERTIES_NV};
-	VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-						  .pNext = &methods};
-
-	vkGetPhysicalDeviceProperties2(physical, &properties);
-	return methods.decompressionMethods & VK_MEMORY_DECOMPRESSION_METHOD_GDEFLATE_1_0_BIT_NV;
-}
-
 static uint32_t decode_capabilities(VkPhysicalDevice physical, const struct features *features,
 				    uint32_t family)
 {
 	if (!features->addresses || !features->bytes || !features->int8 || !features->base.shaderInt64 ||
 	    !(family_flags(physical, family) & VK_QUEUE_COMPUTE_BIT))
 		return 0;
-	return DSTOR_VULKAN_DECODE | (features->full_subgroups ? DSTOR_VULKAN_FULL_SUBGROUPS : 0) |
-	       (features->decompression && driver_decodes_gdeflate(physical) ? DSTOR_VULKAN_DRIVER_GDEFLATE
-									     : 0);
+	return DSTOR_VULKAN_DECODE | (features->full_subgroups ? DSTOR_VULKAN_FULL_SUBGROUPS : 0);
 }
 
 static uint32_t tier_of(VkPhysicalDevice physical, const VkPhysicalDeviceFeatures *features,
@@ -182,18 +164,7 @@ static uint32_t tier_of(VkPhysicalDevice physical, const VkPhysicalDeviceFeature
 	return capabilities & DSTOR_VULKAN_SPARSE_3D ? 4 : 2;
 }
 
-struct extensions {
-	bool host_import, size_control, decompression;
-};
-
-static void note_extension(struct extensions *extensions, const char *name)
-{
-	extensions->host_import |= strcmp(name, host_import) == 0;
-	extensions->size_control |= strcmp(name, size_control) == 0;
-	extensions->decompression |= strcmp(name, decompression) == 0;
-}
-
-static int offered_extensions(VkPhysicalDevice physical, struct extensions *offered)
+int dstor_vulkan_offers_extension(VkPhysicalDevice physical, const char *name)
 {
 	uint32_t count = 0;
 	VkResult result = vkEnumerateDeviceExtensionProperties(physical, NULL, &count, NULL);
@@ -204,24 +175,18 @@ static int offered_extensions(VkPhysicalDevice physical, struct extensions *offe
 	if (result == VK_SUCCESS)
 		result = vkEnumerateDeviceExtensionProperties(physical, NULL, &count, all);
 	for (uint32_t i = 0; result >= 0 && i < count; i++)
-		note_extension(offered, all[i].extensionName);
+		if (strcmp(all[i].extensionName, name) == 0)
+			return 1;
 	return dstor_vulkan_check(result, "list the device's extensions");
 }
 
-/* Links the support's structs for those extensions. */
-static void *chain(struct dstor_vulkan_support *support, bool with_subgroups, bool with_decompression)
-{
-	support->subgroups.pNext = with_decompression ? &support->decompression : NULL;
-	return with_subgroups ? &support->subgroups : support->subgroups.pNext;
-}
-
-static struct features offered_features(VkPhysicalDevice physical, struct extensions offered,
+static struct features offered_features(VkPhysicalDevice physical, bool has_size_control,
 					struct dstor_vulkan_support blank)
 {
 	VkPhysicalDeviceFeatures2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
 					 .pNext = &blank.features_12};
 
-	blank.features_12.pNext = chain(&blank, offered.size_control, offered.decompression);
+	blank.features_12.pNext = has_size_control ? &blank.subgroups : NULL;
 	vkGetPhysicalDeviceFeatures2(physical, &all);
 	return read_chain(&all, NULL);
 }
@@ -249,10 +214,6 @@ static void ask_for_capabilities(struct dstor_vulkan_support *support)
 	if (support->capabilities & DSTOR_VULKAN_FULL_SUBGROUPS) {
 		support->extensions[support->extension_count++] = size_control;
 		support->subgroups.subgroupSizeControl = support->subgroups.computeFullSubgroups = VK_TRUE;
-	}
-	if (support->capabilities & DSTOR_VULKAN_DRIVER_GDEFLATE) {
-		support->extensions[support->extension_count++] = decompression;
-		support->decompression.memoryDecompression = VK_TRUE;
 	}
 }
 
@@ -287,32 +248,33 @@ int dstor_vulkan_query(VkPhysicalDevice physical, struct dstor_vulkan_support *o
 		.features_12 = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
 				.timelineSemaphore = VK_TRUE},
 		.subgroups.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
-		.decompression.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_DECOMPRESSION_FEATURES_NV,
 	};
-	struct extensions offered = {0};
-	int r = offered_extensions(physical, &offered);
+	int has_import = dstor_vulkan_offers_extension(physical, host_import);
+	int has_size_control =
+		has_import < 0 ? has_import : dstor_vulkan_offers_extension(physical, size_control);
 
-	if (r < 0)
-		return r;
+	if (has_size_control < 0)
+		return has_size_control;
 
-	struct features features = offered_features(physical, offered, support);
+	struct features features = offered_features(physical, has_size_control, support);
 
 	if (sparse && features.indexes_images)
 		ask_for_indexing(&features, &support);
 	support.capabilities |= decode_capabilities(physical, &features, family) |
-				(offered.host_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
+				(has_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
 	ask_for_capabilities(&support);
-	r = dstor_versioned_write(out, &support, sizeof(support), SUPPORT_FIRST_SIZE);
+
+	int r = dstor_versioned_write(out, &support, sizeof(support), SUPPORT_FIRST_SIZE);
+
 	if (r == 0)
-		out->more_features = chain(out, out->subgroups.subgroupSizeControl,
-					   out->decompression.memoryDecompression);
+		out->more_features = support.subgroups.subgroupSizeControl ? &out->subgroups : NULL;
 	return r;
 }
 
 int dstor_vulkan_read_enabled(struct dstor_vulkan *context, const VkDeviceCreateInfo *info)
 {
 	struct features features = read_chain(info->pNext, info->pEnabledFeatures);
-	struct extensions enabled = {0};
+	bool has_import = false;
 
 	if (!features.timelines)
 		return dstor_fail(EINVAL, "device_info does not enable timelineSemaphore");
@@ -321,14 +283,13 @@ int dstor_vulkan_read_enabled(struct dstor_vulkan *context, const VkDeviceCreate
 				  context->queue_family);
 
 	for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
-		note_extension(&enabled, info->ppEnabledExtensionNames[i]);
-	features.decompression &= enabled.decompression;
+		has_import |= strcmp(info->ppEnabledExtensionNames[i], host_import) == 0;
 	vkGetPhysicalDeviceMemoryProperties(context->physical, &context->memory);
 	context->features = features.base;
 	context->indexes_images = features.indexes_images;
 	context->capabilities =
 		sparse_capabilities(context->physical, &features.base, context->queue_family) |
 		decode_capabilities(context->physical, &features, context->queue_family) |
-		(enabled.host_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
+		(has_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
 	return 0;
 }

@@ -70,8 +70,7 @@ static void lay_out(struct trial *trial)
 /* Sets the row's reason for a skip if the device cannot run a kernel. */
 static int compile(struct trial *trial)
 {
-	struct dstor_gpu_decoder_options options = {.portable = trial->session->portable,
-						    .shun_driver = true};
+	struct dstor_gpu_decoder_options options = {.portable = trial->session->portable};
 	int r = dstor_gpu_decoder_new(&trial->gpu->context, &options, &trial->decoder);
 
 	for (size_t i = 0; r == 0 && i < trial->samples.count; i++)

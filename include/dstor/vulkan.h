@@ -33,7 +33,6 @@ enum {
 	DSTOR_VULKAN_DECODE = 8,
 	DSTOR_VULKAN_FULL_SUBGROUPS =
 		16, /* subgroupSizeControl and computeFullSubgroups, which make it faster */
-	DSTOR_VULKAN_DRIVER_GDEFLATE = 32, /* VK_NV_memory_decompression */
 };
 
 /* Of all this, only timelineSemaphore is required. What a program leaves off, we do without. */
@@ -47,12 +46,11 @@ struct dstor_vulkan_support {
 	VkPhysicalDeviceVulkan12Features features_12; /* with sType set and pNext NULL */
 	const char *extensions[8];		      /* the strings are static */
 	/*
-	 * For features_12.pNext: a chain of those of the next two that the device has, or NULL. A program
-	 * with a VkPhysicalDeviceVulkan13Features copies the first one's fields into that instead.
+	 * For features_12.pNext: the next one if the device has it, or NULL. A program
+	 * with a VkPhysicalDeviceVulkan13Features copies its fields into that instead.
 	 */
 	void *more_features;
 	VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
-	VkPhysicalDeviceMemoryDecompressionFeaturesNV decompression;
 };
 
 /**

@@ -170,10 +170,6 @@ static void record_kernel(const struct dstor_gpu_batch *batch, const struct layo
 	uint32_t count = batch->plan.tasks[slot].count,
 		 count_max = decoder->limits.maxComputeWorkGroupCount[0];
 
-	if (kernel->kernel->record) {
-		kernel->kernel->record(&decoder->target, commands, table_tasks(batch, layout, slot), count);
-		return;
-	}
 	vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline);
 	for (uint64_t first = 0; first < count; first += count_max) {
 		struct dstor_gpu_dispatch dispatch = {.tasks = table + layout->tasks[slot] +

@@ -93,7 +93,7 @@ static int create_layout(struct dstor_gpu_decoder *decoder)
 					   .pushConstantRangeCount = 1,
 					   .pPushConstantRanges = &range};
 	VkPipelineLayout layout;
-	int r = dstor_vulkan_check(vkCreatePipelineLayout(decoder->target.device, &info, NULL, &layout),
+	int r = dstor_vulkan_check(vkCreatePipelineLayout(decoder->context->device, &info, NULL, &layout),
 				   "create a pipeline layout");
 
 	if (r == 0)
@@ -104,7 +104,7 @@ static int create_layout(struct dstor_gpu_decoder *decoder)
 static int create_pipeline(const struct dstor_gpu_decoder *decoder, struct dstor_gpu_slot *slot)
 {
 	const struct dstor_gpu_kernel *kernel = slot->kernel;
-	VkDevice device = decoder->target.device;
+	VkDevice device = decoder->context->device;
 	uint32_t constants[] = {subgroup_size(decoder, kernel), kernel->variant};
 	VkSpecializationMapEntry entries[] = {{0, 0, sizeof(uint32_t)},
 					      {1, sizeof(uint32_t), sizeof(uint32_t)}};
@@ -141,10 +141,6 @@ static int create_pipeline(const struct dstor_gpu_decoder *decoder, struct dstor
 static int compile(struct dstor_gpu_decoder *decoder, struct dstor_gpu_slot *slot)
 {
 	const struct dstor_gpu_kernel *kernel = slot->kernel;
-
-	if (kernel->record)
-		return 0;
-
 	int r = check_fit(decoder, kernel);
 
 	if (r == 0 && !decoder->layout)
@@ -263,7 +259,6 @@ static void read_limits(struct dstor_gpu_decoder *decoder)
 		decoder->limits_11.pNext = &decoder->subgroups;
 	vkGetPhysicalDeviceProperties2(context->physical, &properties);
 	decoder->limits = properties.properties.limits;
-	decoder->target.vendor_id = properties.properties.vendorID;
 }
 
 int dstor_gpu_decoder_new(const struct dstor_vulkan *context, const struct dstor_gpu_decoder_options *options,
@@ -281,10 +276,6 @@ int dstor_gpu_decoder_new(const struct dstor_vulkan *context, const struct dstor
 	decoder->context = context;
 	if (options)
 		decoder->options = *options;
-	decoder->target.device = context->device;
-	if (context->capabilities & DSTOR_VULKAN_DRIVER_GDEFLATE && !decoder->options.shun_driver)
-		decoder->target.decompress = (PFN_vkCmdDecompressMemoryNV)vkGetDeviceProcAddr(
-			context->device, "vkCmdDecompressMemoryNV");
 	read_limits(decoder);
 
 	for (enum dstor_gpu_codec_index codec = 0; codec < DSTOR_GPU_CODECS; codec++)
@@ -310,10 +301,10 @@ void dstor_gpu_decoder_free(struct dstor_gpu_decoder *decoder)
 		pthread_join(decoder->thread, NULL);
 
 	for (unsigned slot = 0; slot < DSTOR_GPU_SLOTS; slot++) {
-		vkDestroyPipeline(decoder->target.device, decoder->slots[slot].pipeline, NULL);
+		vkDestroyPipeline(decoder->context->device, decoder->slots[slot].pipeline, NULL);
 		free(decoder->slots[slot].constants);
 	}
-	vkDestroyPipelineLayout(decoder->target.device, decoder->layout, NULL);
+	vkDestroyPipelineLayout(decoder->context->device, decoder->layout, NULL);
 	pthread_cond_destroy(&decoder->idle);
 	pthread_mutex_destroy(&decoder->lock);
 	free(decoder);

@@ -12,9 +12,8 @@ struct dstor_gpu_decoder_options {
 	VkPipelineCache cache; /* may be null; it outlives the decoder */
 
 	/* For tests and benchmarks. */
-	bool portable;	  /* require no size of subgroups */
-	bool shun_driver; /* never use the driver's decoder */
-	bool never_pull;  /* let the kernels read host memory where it is */
+	bool portable;	 /* require no size of subgroups */
+	bool never_pull; /* let the kernels read host memory where it is */
 };
 
 struct dstor_gpu_decoder;
@@ -42,7 +41,7 @@ int dstor_gpu_decoder_ask(struct dstor_gpu_decoder *decoder, const struct dstor_
 void dstor_gpu_decoder_wait(struct dstor_gpu_decoder *decoder);
 
 struct dstor_gpu_stream {
-	/* It has passed dstor_pipeline_check(). With check_source, the caller has found the CRC right. */
+	/* It has passed dstor_pipeline_check(). A source CRC is for the caller to check. */
 	const struct dstor_pipeline *pipeline;
 	const uint8_t *bytes; /* the source, as the host reads it */
 	/* Both have any alignment. The source's buffer begins and ends at a multiple of 16. */

@@ -49,7 +49,6 @@ struct dstor_gpu_slot {
 struct dstor_gpu_decoder {
 	const struct dstor_vulkan *context;
 	struct dstor_gpu_decoder_options options;
-	struct dstor_gpu_target target;
 	VkPhysicalDeviceLimits limits;
 	VkPhysicalDeviceVulkan11Properties limits_11;
 	VkPhysicalDeviceSubgroupSizeControlProperties subgroups; /* zeros unless we may choose a size */

@@ -27,13 +27,6 @@ struct dstor_gpu_task {
 	uint32_t words[DSTOR_GPU_TASK_WORDS]; /* the kernel's own */
 };
 
-/* What a codec may want to know of the device. */
-struct dstor_gpu_target {
-	VkDevice device;
-	uint32_t vendor_id;
-	PFN_vkCmdDecompressMemoryNV decompress; /* NULL unless the driver decodes GDeflate, and may */
-};
-
 struct dstor_gpu_kernel {
 	const char *name;
 	const uint32_t *spirv;
@@ -55,22 +48,16 @@ struct dstor_gpu_kernel {
 	/* What the shader finds at batch.constants. They are filled once, from zeros, and on any thread. */
 	size_t constants_size;
 	void (*fill_constants)(const struct dstor_gpu_kernel *kernel, void *constants);
-
-	/* For the driver's decoder, in place of all of the above but the name. */
-	void (*record)(const struct dstor_gpu_target *target, VkCommandBuffer commands,
-		       const struct dstor_gpu_task *tasks, uint32_t count);
 };
 
 /* One stage of one stream. */
 struct dstor_gpu_step {
-	const struct dstor_gpu_target *target;
 	const struct dstor_stages *stages;
 	const uint8_t *bytes;	      /* the source, for a codec's host side. They may change at any time. */
 	VkDeviceAddress source, dest; /* of any alignment */
 	uint32_t source_size, dest_size;
 	uint32_t row_bytes, row_pitch; /* 0, or the output is cut into rows, of which the last may be short */
 	bool is_in_host_memory;
-	bool is_checked; /* by its CRC */
 };
 
 /* Where a stream's tasks go. */

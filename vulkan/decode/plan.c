@@ -138,14 +138,12 @@ static int add_stages(struct dstor_gpu_plan *plan, const struct dstor_gpu_stream
 	unsigned left = (unsigned)dstor_stages_decode(stages) << STAGE_DECODE |
 			(unsigned)!!stages->shuffle << STAGE_UNSHUFFLE |
 			(unsigned)!!stages->swizzle << STAGE_SWIZZLE;
-	struct dstor_gpu_step step = {.target = &plan->decoder->target,
-				      .stages = stages,
+	struct dstor_gpu_step step = {.stages = stages,
 				      .bytes = stream->bytes,
 				      .source = stream->source,
 				      .source_size = pipeline->source_size,
 				      .dest_size = pipeline->output_size,
-				      .is_in_host_memory = stream->is_in_host_memory,
-				      .is_checked = pipeline->check_source};
+				      .is_in_host_memory = stream->is_in_host_memory};
 	int r = 0;
 
 	/* A shuffle or swizzle reads here and there, which the bus does badly. */
