@@ -21,6 +21,18 @@ vulkan_support = declare_dependency(
   dependencies: [vulkan_loads, client_support],
 )
 
+injected_calls = [
+  'AllocateCommandBuffers', 'AllocateDescriptorSets', 'AllocateMemory', 'BeginCommandBuffer', 'BindBufferMemory',
+  'BindImageMemory', 'CreateBuffer', 'CreateCommandPool', 'CreateDescriptorPool', 'CreateDescriptorSetLayout',
+  'CreateImage', 'CreateImageView', 'CreateSampler', 'CreateSemaphore', 'EndCommandBuffer',
+  'GetSemaphoreCounterValue', 'MapMemory', 'QueueBindSparse', 'QueueSubmit', 'WaitSemaphores',
+]
+
+vulkan_injector = declare_dependency(
+  link_whole: static_library('vulkan-injector', 'inject.c', dependencies: [base, vulkan_loader]),
+  link_args: '-Wl,--wrap=vk' + ',--wrap=vk'.join(injected_calls),
+)
+
 subdir('decode')
 subdir('load')
 subdir('stream')

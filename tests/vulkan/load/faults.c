@@ -1,5 +1,6 @@
 /* One workload again and again, with the next Vulkan call of the library failing each time. */
 #include "base/util.h"
+#include "tests/vulkan/inject.h"
 #include "tests/vulkan/load/fixture.h"
 
 #include <stdlib.h>
@@ -9,78 +10,6 @@ enum {
 	SIZE = 300000, /* more than the staging */
 	LOADS = 3,
 };
-
-/* Other tests have threads, but no faults. */
-static _Thread_local struct {
-	VkResult result;
-	unsigned countdown; /* 0 for never */
-	bool has_struck;
-	bool refuses_imports;
-} fault;
-
-/* Lost memory is for once, and a lost device for good. */
-static bool strikes(VkResult kind)
-{
-	if (fault.result != kind && kind != VK_SUCCESS)
-		return false;
-	if (fault.has_struck)
-		return fault.result == VK_ERROR_DEVICE_LOST;
-	return fault.has_struck = fault.countdown && --fault.countdown == 0;
-}
-
-#define ANY_FAULT VK_SUCCESS
-#define NO_MEMORY VK_ERROR_OUT_OF_DEVICE_MEMORY
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): these are lists */
-#define WRAP(name, parameters, outcome)    \
-	VkResult __real_##name parameters; \
-	VkResult __wrap_##name parameters; \
-	VkResult __wrap_##name parameters  \
-	{                                  \
-		return outcome;            \
-	}
-#define FAILS(kind, name, parameters, arguments) \
-	WRAP(name, parameters, strikes(kind) ? fault.result : __real_##name arguments)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-typedef const VkAllocationCallbacks *callbacks;
-
-FAILS(ANY_FAULT, vkQueueSubmit, (VkQueue a, uint32_t b, const VkSubmitInfo *c, VkFence d), (a, b, c, d))
-FAILS(ANY_FAULT, vkQueueBindSparse, (VkQueue a, uint32_t b, const VkBindSparseInfo *c, VkFence d),
-      (a, b, c, d))
-FAILS(ANY_FAULT, vkGetSemaphoreCounterValue, (VkDevice a, VkSemaphore b, uint64_t *c), (a, b, c))
-FAILS(NO_MEMORY, vkBeginCommandBuffer, (VkCommandBuffer a, const VkCommandBufferBeginInfo *b), (a, b))
-FAILS(NO_MEMORY, vkEndCommandBuffer, (VkCommandBuffer a), (a))
-FAILS(NO_MEMORY, vkAllocateCommandBuffers,
-      (VkDevice a, const VkCommandBufferAllocateInfo *b, VkCommandBuffer *c), (a, b, c))
-FAILS(NO_MEMORY, vkCreateCommandPool,
-      (VkDevice a, const VkCommandPoolCreateInfo *b, callbacks c, VkCommandPool *d), (a, b, c, d))
-FAILS(NO_MEMORY, vkCreateSemaphore, (VkDevice a, const VkSemaphoreCreateInfo *b, callbacks c, VkSemaphore *d),
-      (a, b, c, d))
-FAILS(NO_MEMORY, vkCreateBuffer, (VkDevice a, const VkBufferCreateInfo *b, callbacks c, VkBuffer *d),
-      (a, b, c, d))
-FAILS(NO_MEMORY, vkBindBufferMemory, (VkDevice a, VkBuffer b, VkDeviceMemory c, VkDeviceSize d), (a, b, c, d))
-FAILS(NO_MEMORY, vkMapMemory,
-      (VkDevice a, VkDeviceMemory b, VkDeviceSize c, VkDeviceSize d, VkFlags e, void **f), (a, b, c, d, e, f))
-
-static bool is_import(const VkStructureType *link)
-{
-	return link && *link == VK_STRUCTURE_TYPE_IMPORT_MEMORY_HOST_POINTER_INFO_EXT;
-}
-
-WRAP(vkAllocateMemory, (VkDevice a, const VkMemoryAllocateInfo *b, callbacks c, VkDeviceMemory *d),
-     fault.refuses_imports &&is_import(b->pNext) ? VK_ERROR_INVALID_EXTERNAL_HANDLE
-     : strikes(NO_MEMORY)			 ? fault.result
-						 : __real_vkAllocateMemory(a, b, c, d))
-
-/* The real device goes on, so the wait must still take place. */
-static VkResult lost_after(VkResult result)
-{
-	return strikes(VK_ERROR_DEVICE_LOST) ? VK_ERROR_DEVICE_LOST : result;
-}
-
-WRAP(vkWaitSemaphores, (VkDevice a, const VkSemaphoreWaitInfo *b, uint64_t c),
-     lost_after(__real_vkWaitSemaphores(a, b, c)))
 
 static struct {
 	uint8_t *bytes;
@@ -98,7 +27,9 @@ static void await_last_load(void)
 				    .pSemaphores = &(VkSemaphore){dstor_vulkan_queue_semaphore(rig.queue)},
 				    .pValues = &(uint64_t){LOADS}};
 
-	assert_vk(__real_vkWaitSemaphores(rig.device->device, &info, WAIT_NS));
+	vulkan_fault.is_paused = true;
+	assert_vk(vkWaitSemaphores(rig.device->device, &info, WAIT_NS));
+	vulkan_fault.is_paused = false;
 }
 
 static int enqueue_loads(int32_t *results)
@@ -145,7 +76,8 @@ static void load_all(int code, const char *words)
 		failures += results[i] != 0;
 	}
 	cr_assert_eq(error.failures, failures);
-	cr_assert(!failures || (fault.has_struck && strstr(error.message, words)), "%s", error.message);
+	cr_assert(!failures || (vulkan_fault.has_struck && strstr(error.message, words)), "%s",
+		  error.message);
 	cr_assert(results[0] || memcmp(work.buffer.bytes, work.bytes, SIZE) == 0);
 	cr_assert(results[1] ? is_untouched(work.buffer.bytes + SIZE, SIZE)
 			     : memcmp(work.buffer.bytes + SIZE, work.bytes, SIZE) == 0);
@@ -157,10 +89,10 @@ static void sweep(VkResult result, int code, const char *words)
 	unsigned round = 0;
 
 	/* How often a wait polls is a matter of timing, so later calls are taken in growing steps. */
-	for (unsigned call = 1; call == 1 || fault.has_struck; call += 1 + call / 32, round++) {
-		fault.result = result;
-		fault.countdown = call;
-		fault.has_struck = false;
+	for (unsigned call = 1; call == 1 || vulkan_fault.has_struck; call += 1 + call / 32, round++) {
+		vulkan_fault.result = result;
+		vulkan_fault.countdown = call;
+		vulkan_fault.has_struck = false;
 
 		int r = dstor_vulkan_create(rig.ds, &rig.device->options, &rig.context);
 
@@ -173,7 +105,7 @@ static void sweep(VkResult result, int code, const char *words)
 		dstor_vulkan_destroy(rig.context);
 		rig.context = NULL;
 	}
-	fault.countdown = 0;
+	vulkan_fault.countdown = 0;
 	cr_assert_gt(round, 10);
 }
 
@@ -190,7 +122,7 @@ Test(faults, a_lost_device_and_lack_of_memory_release_the_waiters)
 				   (struct dstor_writer_options){.choice.codec = DSTOR_CODEC_NONE},
 				   VK_IMAGE_LAYOUT_GENERAL, work.sparse);
 
-	sweep(NO_MEMORY, ENOMEM, "out of device memory");
+	sweep(VK_ERROR_OUT_OF_DEVICE_MEMORY, ENOMEM, "out of device memory");
 	sweep(VK_ERROR_DEVICE_LOST, ENODEV, "device is lost");
 	test_buffer_free(rig.device, work.buffer);
 	picture_free(&work.picture);
@@ -201,7 +133,7 @@ Test(faults, a_driver_that_refuses_shared_memory_gets_a_copy)
 {
 	setenv("DSTOR_TEST_HOST", "daemon", 1);
 	rig_open();
-	fault.refuses_imports = true;
+	vulkan_fault.refuses_imports = true;
 	rig_start(SMALL_STAGING);
 
 	struct dstor_request request = rig_file("abcd", 4);

@@ -1,15 +1,10 @@
 vulkan_wraps = []
-foreach name : [
-  'AllocateCommandBuffers', 'AllocateMemory', 'BeginCommandBuffer', 'BindBufferMemory', 'CmdCopyBufferToImage',
-  'CreateBuffer', 'CreateCommandPool', 'CreateSemaphore', 'EndCommandBuffer', 'GetPhysicalDeviceFeatures',
-  'GetPhysicalDeviceProperties2', 'GetSemaphoreCounterValue', 'MapMemory', 'QueueBindSparse', 'QueueSubmit',
-  'WaitSemaphores',
-]
+foreach name : ['CmdCopyBufferToImage', 'GetPhysicalDeviceFeatures', 'GetPhysicalDeviceProperties2']
   vulkan_wraps += '-Wl,--wrap=vk' + name
 endforeach
 
 test_vulkan_load = executable('test-vulkan-load', 'buffers.c', 'context.c', 'faults.c', 'fixture.c', 'images.c',
-  dependencies: [vulkan_support, encode, made_textures, libdeflate, liblz4],
+  dependencies: [vulkan_injector, vulkan_support, encode, made_textures, libdeflate, liblz4],
   link_args: vulkan_wraps,
 )
 

@@ -15,16 +15,28 @@ foreach shader : [
   )
 endforeach
 
-test_vulkan_stream = executable('test-vulkan-stream',
-  'pipeline.c', 'reference.c', 'scene.c', 'streaming.c', stream_shaders,
+stream_scene = declare_dependency(
+  link_with: static_library('stream-scene', 'pipeline.c', 'reference.c', 'scene.c', stream_shaders,
+    dependencies: [vulkan_support.partial_dependency(compile_args: true, includes: true), archive_support, made_textures],
+  ),
   dependencies: [vulkan_support, archive_support, made_textures],
 )
 
-foreach driver : vulkan_drivers
-  test('vulkan-stream-' + driver, with_driver,
-    args: [driver, test_vulkan_stream, criterion_args],
-    env: {'DSTOR_TEST_HOST': driver == 'sparse' ? 'daemon' : 'embedded'},
-    depends: programs,
-    timeout: test_timeout,
-  )
+stream_tests = {
+  'stream': executable('test-vulkan-stream', 'device_tail.c', 'streaming.c',
+    dependencies: stream_scene,
+    link_args: '-Wl,--wrap=vkCreateImage,--wrap=vkGetImageSparseMemoryRequirements,--wrap=vkQueueBindSparse',
+  ),
+  'stream-faults': executable('test-vulkan-stream-faults', 'faults.c', dependencies: [vulkan_injector, stream_scene]),
+}
+
+foreach name, program : stream_tests
+  foreach driver : vulkan_drivers
+    test('vulkan-@0@-@1@'.format(name, driver), with_driver,
+      args: [driver, program, criterion_args],
+      env: {'DSTOR_TEST_HOST': driver == 'sparse' ? 'daemon' : 'embedded'},
+      depends: programs,
+      timeout: test_timeout,
+    )
+  endforeach
 endforeach

@@ -51,6 +51,15 @@ static void flight_init(struct flight *flight)
 	flight->probes = test_buffer_new(scene.device, PROBES * sizeof(struct probe));
 }
 
+int scene_create(struct dstor_streamer_options options)
+{
+	options.struct_size = sizeof(options);
+	options.staging_bytes = 4 * DSTOR_MIB;
+	options.table_bytes = DSTOR_MIB;
+	options.max_textures = TEXTURES_MAX;
+	return dstor_streamer_create(scene.context, &options, &scene.streamer);
+}
+
 void scene_start(struct dstor_streamer_options options, bool draws)
 {
 	VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, FLIGHTS},
@@ -60,11 +69,7 @@ void scene_start(struct dstor_streamer_options options, bool draws)
 					   .poolSizeCount = DSTOR_COUNT_OF(sizes),
 					   .pPoolSizes = sizes};
 
-	options.struct_size = sizeof(options);
-	options.staging_bytes = 4 * DSTOR_MIB;
-	options.table_bytes = DSTOR_MIB;
-	options.max_textures = 256;
-	assert_ok(dstor_streamer_create(scene.context, &options, &scene.streamer));
+	assert_ok(scene_create(options));
 	cr_assert_eq(dstor_streamer_backend(scene.streamer), options.backend);
 	cr_assert_null(dstor_streamer_set(scene.streamer));
 	pipeline_init(&scene.pipeline, scene.device->device, scene.streamer, draws);
@@ -221,12 +226,9 @@ void scene_land(void)
 		land(&scene.flights[(frame + i) % FLIGHTS]);
 }
 
-void scene_frame(void)
+void scene_draw(void)
 {
 	VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
-
-	assert_ok(dstor_vulkan_submit(scene.context, scene.device->queue));
-
 	uint64_t frame = scene_stats().frame;
 	struct flight *flight = &scene.flights[frame % FLIGHTS];
 	VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
@@ -241,6 +243,12 @@ void scene_frame(void)
 			(VkDescriptorSet[]){dstor_streamer_set(scene.streamer), flight->set});
 	assert_vk(vkEndCommandBuffer(flight->commands));
 	assert_vk(vkQueueSubmit(scene.device->queue, 1, &submit, flight->fence));
+}
+
+void scene_frame(void)
+{
+	assert_ok(dstor_vulkan_submit(scene.context, scene.device->queue));
+	scene_draw();
 }
 
 void scene_idle(void)

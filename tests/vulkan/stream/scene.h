@@ -9,7 +9,25 @@
 
 #include <dstor/vulkan_streaming.h>
 
+#define ON_BOTH_BACK_ENDS(name)                                \
+	static void name(enum dstor_streamer_backend backend); \
+	Test(sparse, name)                                     \
+	{                                                      \
+		scene_connect(DSTOR_STREAMER_SPARSE);          \
+		name(DSTOR_STREAMER_SPARSE);                   \
+		scene_close();                                 \
+	}                                                      \
+	Test(atlas, name)                                      \
+	{                                                      \
+		scene_connect(DSTOR_STREAMER_ATLAS);           \
+		name(DSTOR_STREAMER_ATLAS);                    \
+		scene_close();                                 \
+	}                                                      \
+	static void name(enum dstor_streamer_backend backend)
+
 enum {
+	TILE = 65536,
+	TEXTURES_MAX = 256,
 	SCREEN_SIDE = 32,
 	PROBES = SCREEN_SIDE * SCREEN_SIDE,
 	FLIGHTS = 3,
@@ -87,6 +105,8 @@ extern struct scene {
 
 /* A device and a context, but no streamer yet. Skips the test if the device lacks @backend. */
 void scene_connect(enum dstor_streamer_backend backend);
+/* Only the streamer, with sizes of its own. */
+int scene_create(struct dstor_streamer_options options);
 void scene_start(struct dstor_streamer_options options, bool draws);
 void scene_close(void);
 
@@ -98,6 +118,9 @@ void scene_load(const struct recipe recipes[REFERENCES], bool repeats);
 uint32_t scene_add(uint32_t reference);
 
 void scene_frame(void);
+
+/* Runs the probes once more in the present frame. */
+void scene_draw(void);
 
 /* A frame without probes, which has ended on return. */
 void scene_idle(void);

@@ -3,29 +3,13 @@
 #include "base/cleanup.h"
 #include "base/util.h"
 #include "tests/archive/sample.h"
+#include "tests/vulkan/stream/device_tail.h"
 #include "tests/vulkan/stream/scene.h"
 
 #include <fcntl.h>
 #include <math.h>
 
-#define ON_BOTH_BACK_ENDS(name)                                \
-	static void name(enum dstor_streamer_backend backend); \
-	Test(sparse, name)                                     \
-	{                                                      \
-		scene_connect(DSTOR_STREAMER_SPARSE);          \
-		name(DSTOR_STREAMER_SPARSE);                   \
-		scene_close();                                 \
-	}                                                      \
-	Test(atlas, name)                                      \
-	{                                                      \
-		scene_connect(DSTOR_STREAMER_ATLAS);           \
-		name(DSTOR_STREAMER_ATLAS);                    \
-		scene_close();                                 \
-	}                                                      \
-	static void name(enum dstor_streamer_backend backend)
-
 enum {
-	TILE = 65536,
 	POOL_TILES = 320,
 };
 
@@ -236,6 +220,53 @@ static void damage_leaves_a_blur(void)
 	remove_all();
 }
 
+/* Each probe is on a corner of four tiles of mip 0, inside one of mip 1. Each draw covers 16 textures. */
+static void ask_for_all_tiles(void)
+{
+	assert_ok(dstor_vulkan_submit(scene.context, scene.device->queue));
+	for (uint32_t first = 0; first < TEXTURES_MAX; first += PROBES / 64) {
+		for (uint32_t i = 0; i < PROBES; i++)
+			scene.probes[i] = (struct probe){
+				{(float)(i & 7) / 8 + 0.0625F, (float)(i >> 3 & 7) / 8 + 0.0625F},
+				.id = first + i / 64,
+				.taps = 1};
+		scene_draw();
+	}
+	scene_land();
+}
+
+static void what_passes_the_list_counts_as_missing(void)
+{
+	static const struct recipe recipes[REFERENCES] = {
+		{"R8G8B8A8_UNORM", .width = 2048, .height = 2048, .mips = 5},
+		{"R8G8B8A8_UNORM", .width = 1, .height = 1},
+		{"R8G8B8A8_UNORM", .width = 1, .height = 1},
+		{"R8G8B8A8_UNORM", .width = 2, .height = 2, .depth = 2},
+	};
+	const uint64_t wanted = (uint64_t)TEXTURES_MAX * (256 + 64), spare = POOL_TILES - TEXTURES_MAX;
+	uint64_t loaded = scene_stats().loaded_tiles + TEXTURES_MAX, moved = scene_stats().frame;
+
+	scene_load(recipes, false);
+	for (uint32_t i = 0; i < TEXTURES_MAX; i++)
+		cr_assert_eq(scene_add(0), i);
+	assert_eventually((scene_idle(), scene_stats().loaded_tiles >= loaded));
+	ask_for_all_tiles();
+	assert_eventually((scene_idle(), scene_stats().loaded_tiles >= loaded + spare));
+	cr_assert_eq(scene_stats().wanted_tiles, wanted);
+	cr_assert_eq(scene_stats().missing_tiles, wanted);
+	cr_assert_leq(scene_stats().complete_frame, moved);
+
+	aim_all((struct probe){{0.9F, 0.9F}, .id = TEXTURES_MAX - 1, .taps = 1});
+	scene_rest();
+	for (uint32_t i = 0; i < TEXTURES_MAX; i++) {
+		if (i < REFERENCES)
+			ids[i] = i;
+		else
+			assert_ok(dstor_streamer_remove(scene.streamer, i));
+	}
+	remove_all();
+}
+
 static void each_invocation_picks_its_own_texture(void)
 {
 	static const struct recipe small[REFERENCES] = {
@@ -247,7 +278,7 @@ static void each_invocation_picks_its_own_texture(void)
 	uint32_t id;
 
 	scene_load(small, false);
-	for (uint32_t i = 0; i < 256; i++)
+	for (uint32_t i = 0; i < TEXTURES_MAX; i++)
 		cr_assert_eq(scene_add(i % REFERENCES), i);
 	assert_fails(dstor_streamer_add(scene.streamer, scene.archive, 0, 0, &id), ENOSPC, "max_textures");
 	aim(0, 1, 1);
@@ -267,7 +298,27 @@ ON_BOTH_BACK_ENDS(samples_equal_those_of_ordinary_images)
 	only_what_is_sampled_is_loaded();
 	moving_shows_no_garbage();
 	damage_leaves_a_blur();
+	what_passes_the_list_counts_as_missing();
 	each_invocation_picks_its_own_texture();
+}
+
+Test(sparse, a_tail_may_begin_sooner_on_the_device)
+{
+	scene_connect(DSTOR_STREAMER_SPARSE);
+	scene_start((struct dstor_streamer_options){.backend = DSTOR_STREAMER_SPARSE,
+						    .pool_bytes = (uint64_t)POOL_TILES * TILE},
+		    false);
+	for (unsigned i = 0; i < 4; i++) {
+		device_tail_pretend(i & 1 ? DEVICE_TAIL_SHARED : DEVICE_TAIL_BY_LAYER);
+		add_all(i & 2 ? odd : regular, false);
+		cr_assert_eq(device_tail_unbound_pages(), 0);
+		aim(0, 1, 13);
+		scene_rest();
+		aim(0, 1, 2);
+		scene_rest();
+		remove_all();
+	}
+	scene_close();
 }
 
 /* A pixel steps @across texels along x, and @down along y. */
