@@ -23,13 +23,14 @@ enum {
 	ATLAS_TOLERANCE = 3
 };
 
-static uint64_t stream_asset(struct dstor_streamer *streamer, struct dstor_archive *archive, const char *name)
+static uint64_t stream_asset(struct dstor_streamer *streamer, struct dstor_archive *archive, const char *name,
+			     uint32_t flags)
 {
 	struct dstor_asset asset = {.struct_size = sizeof(asset)};
 	uint32_t id;
 
 	TRY(dstor_archive_find(archive, name, &asset));
-	TRY_GPU(dstor_streamer_add(streamer, archive, asset.index, 0, &id));
+	TRY_GPU(dstor_streamer_add(streamer, archive, asset.index, flags, &id));
 	return asset.size;
 }
 
@@ -41,9 +42,9 @@ static void stream_world(struct dstor_streamer *streamer, struct dstor_archive *
 
 	for (uint32_t i = 0; i < patch_count; i++) {
 		snprintf(name, sizeof(name), PATCH_NAME, i);
-		size += stream_asset(streamer, archive, name);
+		size += stream_asset(streamer, archive, name, DSTOR_STREAM_REPEAT);
 	}
-	size += stream_asset(streamer, archive, "cloud");
+	size += stream_asset(streamer, archive, "cloud", 0);
 	printf("Streaming %.2f GiB in %u textures, through %s\n", (double)size / (1 << 30), patch_count + 1,
 	       dstor_streamer_backend(streamer) == DSTOR_STREAMER_SPARSE ? "sparse images" : "an atlas");
 }
@@ -100,6 +101,18 @@ static void save_with_stats(const struct renderer *renderer, const struct view *
 	       stats->loaded_tiles, stats->evicted_tiles, stats->failed_tiles);
 }
 
+/* Draws @view, as first in frame @arrival, until the streamer says that no sample lacks its mips. */
+static struct dstor_streamer_stats stay(struct renderer *renderer, const struct view *view, uint64_t arrival,
+					uint32_t most_frames)
+{
+	struct dstor_streamer_stats stats;
+
+	do
+		stats = show_frame(renderer, view);
+	while (stats.complete_frame < arrival && stats.frame < arrival + most_frames);
+	return stats;
+}
+
 /* Gives the number of its last frame. */
 static uint64_t fly(struct renderer *renderer, const struct options *options)
 {
@@ -109,7 +122,7 @@ static uint64_t fly(struct renderer *renderer, const struct options *options)
 	for (uint32_t frame = 1; frame <= options->frames; frame++) {
 		struct view view = view_at(options, (float)frame / (float)options->frames);
 
-		stats = show_frame(renderer, &view);
+		stats = stay(renderer, &view, stats.frame + 1, options->sharp ? options->rest : 0);
 		snprintf(name, sizeof(name), "frame-%04u.png", frame);
 		if (frame % options->every == 0)
 			save_with_stats(renderer, &view, name, &stats);
@@ -117,14 +130,11 @@ static uint64_t fly(struct renderer *renderer, const struct options *options)
 	return stats.frame;
 }
 
-/* Draws @view until the streamer says that no sample lacks its mips. Gives whether it came to that. */
+/* Gives whether all its tiles came. */
 static bool rest(struct renderer *renderer, const struct view *view, uint64_t arrival, uint32_t most_frames)
 {
-	struct dstor_streamer_stats stats;
+	struct dstor_streamer_stats stats = stay(renderer, view, arrival, most_frames);
 
-	do
-		stats = show_frame(renderer, view);
-	while (stats.complete_frame < arrival && stats.frame < arrival + most_frames);
 	printf("Rested for %" PRIu64 " frames\n", stats.frame - arrival);
 	save_with_stats(renderer, view, "rest.png", &stats);
 	return stats.complete_frame >= arrival;
@@ -168,7 +178,7 @@ int main(int argc, char **argv)
 	if ((mkdir(options.folder, 0777) < 0 && errno != EEXIST) || chdir(options.folder) < 0)
 		err(1, "cannot use the folder %s", options.folder);
 
-	world_make(WORLD, options.patches * options.patches, options.texels);
+	world_make(WORLD, options.patches, options.texels);
 
 	TRY(dstor_archive_open(ds, WORLD, 0, &archive));
 	TRY_GPU(dstor_streamer_create(gpu.context, &pool, &streamer));

@@ -5,17 +5,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char usage[] = "Usage: flyover [OPTION...] FOLDER\n"
-			    "Make a world in FOLDER, fly over it, and write frames there as PNG.\n"
-			    "\n"
-			    "  --patches N  patches along a side of the world (20)\n"
-			    "  --texels N   texels along a side of a patch: a power of two (8192)\n"
-			    "  --pool N     MiB for the resident tiles (128)\n"
-			    "  --width N    of a frame, whose shape is 16:9 (1280)\n"
-			    "  --frames N   frames in flight (240)\n"
-			    "  --every N    write every Nth of them (30)\n"
-			    "  --rest N     the most frames to wait for tiles afterwards (600)\n"
-			    "  --atlas      use the atlas, even where images can be sparse\n";
+static const char usage[] =
+	"Usage: flyover [OPTION...] FOLDER\n"
+	"Make a world in FOLDER, fly over it, and write frames there as PNG.\n"
+	"\n"
+	"  --patches N  patches along a side of the world (20)\n"
+	"  --texels N   texels along a side of a patch: a power of two (8192)\n"
+	"  --pool N     MiB for the resident tiles (128)\n"
+	"  --width N    of a frame, whose shape is 16:9 (1280)\n"
+	"  --frames N   frames in flight (240)\n"
+	"  --every N    write every Nth of them (30)\n"
+	"  --rest N     the most frames to wait for a view's tiles (600)\n"
+	"  --sharp      wait for them at each step of the flight, and not only at its end\n"
+	"  --atlas      use the atlas, even where images can be sparse\n";
 
 static uint32_t number(const char *name, unsigned long least, unsigned long most)
 {
@@ -43,11 +45,17 @@ struct options options_parse(int argc, char **argv)
 		       {&options.frames, 1, 1000000}, {&options.every, 1, 1000000},
 		       {&options.rest, 1, 1000000}};
 	const struct option names[] = {
-		{"patches", required_argument, NULL, 0}, {"texels", required_argument, NULL, 0},
-		{"pool", required_argument, NULL, 0},	 {"width", required_argument, NULL, 0},
-		{"frames", required_argument, NULL, 0},	 {"every", required_argument, NULL, 0},
-		{"rest", required_argument, NULL, 0},	 {"atlas", no_argument, NULL, 'a'},
-		{"help", no_argument, NULL, 'h'},	 {0},
+		{"patches", required_argument, NULL, 0},
+		{"texels", required_argument, NULL, 0},
+		{"pool", required_argument, NULL, 0},
+		{"width", required_argument, NULL, 0},
+		{"frames", required_argument, NULL, 0},
+		{"every", required_argument, NULL, 0},
+		{"rest", required_argument, NULL, 0},
+		{"atlas", no_argument, NULL, 'a'},
+		{"sharp", no_argument, NULL, 's'},
+		{"help", no_argument, NULL, 'h'},
+		{0},
 	};
 
 	for (int letter, i; (letter = getopt_long(argc, argv, "", names, &i)) != -1;) {
@@ -55,6 +63,8 @@ struct options options_parse(int argc, char **argv)
 			*numbers[i].value = number(names[i].name, numbers[i].least, numbers[i].most);
 		else if (letter == 'a')
 			options.atlas = true;
+		else if (letter == 's')
+			options.sharp = true;
 		else if (letter == 'h')
 			exit(fputs(usage, stdout) < 0);
 		else

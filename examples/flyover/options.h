@@ -9,7 +9,7 @@ struct options {
 	uint32_t width, height;
 	uint32_t frames, rest, every;
 	uint32_t pool_mib;
-	bool atlas;
+	bool atlas, sharp;
 };
 
 /* Ends the program after --help or a mistake. */

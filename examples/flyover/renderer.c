@@ -92,7 +92,7 @@ void renderer_init(struct renderer *renderer, const struct gpu *gpu, struct dsto
 		.gpu = gpu,
 		.streamer = streamer,
 		.images = {whole_image_load(gpu, archive, "heights", VK_SAMPLER_ADDRESS_MODE_REPEAT),
-			   whole_image_load(gpu, archive, "patch/0", VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE),
+			   whole_image_load(gpu, archive, "patch/0", VK_SAMPLER_ADDRESS_MODE_REPEAT),
 			   whole_image_load(gpu, archive, "cloud", VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE)},
 	};
 	make_frame(renderer, frame_bytes);

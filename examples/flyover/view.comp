@@ -45,20 +45,31 @@ vec3 mip_colour()
 	return COLOURS[clamp(int(dstor_sampled_lod), 0, 6)];
 }
 
+/* How far the painting is rolled round in a patch, as in world.c. */
+vec2 roll_of(uvec2 square)
+{
+	uint way = (square.x + 2 * square.y) % 5;
+
+	return vec2(way / 4, way % 4) / vec2(2.0, 4.0);
+}
+
 vec3 sample_land(vec2 place, float footprint)
 {
 	float lod = lod_for(footprint * textureSize(whole_patch, 0).x);
 	uvec2 square = uvec2(ivec2(floor(place)) + 64 * int(view.patches_across)) % view.patches_across;
+	/* In steps that a roll does not round. */
+	vec2 uv = floor(fract(place) * 1048576.0) / 1048576.0;
 
 	if (view.mode == VIEW_RESIDENT)
-		return textureLod(whole_patch, fract(place), lod).rgb;
+		return textureLod(whole_patch, uv, lod).rgb;
+	uv = fract(uv + roll_of(square));
 
-	vec3 colour = dstor_sample_2d_lod(square.y * view.patches_across + square.x, fract(place), 0, lod).rgb;
+	vec3 colour = dstor_sample_2d_lod(square.y * view.patches_across + square.x, uv, 0, lod).rgb;
 
 	if (view.mode != VIEW_MIPS)
 		return colour;
 
-	ivec2 tile = ivec2(fract(place) * textureSize(whole_patch, 0)) / BC1_TILE >> max(int(dstor_sampled_lod), 0);
+	ivec2 tile = ivec2(uv * textureSize(whole_patch, 0)) / BC1_TILE >> max(int(dstor_sampled_lod), 0);
 
 	return mip_colour() * (0.12 + sqrt(colour.g)) * ((tile.x + tile.y) % 2 == 0 ? 0.85 : 0.5);
 }

@@ -1,6 +1,6 @@
 #!/bin/bash
-# A small flight comes to rest on the resident frame, and gives the validation layers no cause
-# to speak. Without the tiles that it samples, the example's check fails.
+# A small flight evicts tiles, comes to rest on the resident frame, and gives the validation layers no
+# cause to speak. Without the tiles that it samples, or with another patch's, the example's check fails.
 # shellcheck source=tests/examples/common.sh
 . "$SOURCE_ROOT/tests/examples/common.sh"
 
@@ -21,25 +21,26 @@ export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0
 export MESA_SHADER_CACHE_DISABLE=false MESA_SHADER_CACHE_DIR=$scratch/shaders
 
 small=(--patches 4 --texels 1024 --width 192)
-backend="an atlas"
-[ "$DSTOR_TEST_VULKAN" != sparse ] || backend="sparse images"
+# The pool holds each view, but not all of them. Sparse images need more of it for their tails.
+backend="an atlas" pool=7
+[ "$DSTOR_TEST_VULKAN" != sparse ] || backend="sparse images" pool=12
 
 says() {
 	grep -qE -e "$1" log || fail "no '$1' in:" "$(cat log)"
 }
 
-VK_LOADER_DEBUG=layer "$example" "${small[@]}" --pool 16 --frames 12 --every 6 flight >log 2>errors ||
+VK_LOADER_DEBUG=layer "$example" "${small[@]}" --pool "$pool" --sharp --frames 8 --every 4 flight >log 2>errors ||
 	fail "$(cat log errors)"
 grep -q "Insert instance layer.*$VK_INSTANCE_LAYERS" errors || fail "the layers were not loaded"
 ! grep -E 'Validation|VUID|SYNC-' log || fail "the validation layers have complained"
 says "in 17 textures, through $backend"
-says '^rest.png: [1-9][0-9]* tiles wanted, 0 missing; .* 0 failed'
+says '^rest.png: [1-9][0-9]* tiles wanted, 0 missing; .* [1-9][0-9]* evicted, 0 failed'
 
 cd flight
-same "written files" "$(ls)" "expected ones" "$(printf '%s\n' {frame-00{06,12},mips,resident,rest}.png world.dspk)"
+same "written files" "$(ls)" "expected ones" "$(printf '%s\n' {frame-000{4,8},mips,resident,rest}.png world.dspk)"
 [ "$backend" = "an atlas" ] || cmp rest.png resident.png
 ! cmp -s rest.png mips.png || fail "mips.png has no other colours"
-! cmp -s rest.png frame-0006.png || fail "the camera does not move"
+! cmp -s rest.png frame-0004.png || fail "the camera does not move"
 cd ..
 
 # The rest does not depend on the host.
@@ -47,6 +48,10 @@ cd ..
 
 ! "$example" "${small[@]}" --frames 1 --rest 1 hasty >log 2>&1 || fail "it passes without its tiles"
 says "tiles are still missing"
+says "the frame at rest is not the resident one"
+
+! WRONG_PATCH=12 "$example" "${small[@]}" --frames 1 wrong >log 2>&1 || fail "it passes with a wrong patch"
+says '^rest.png: .* 0 missing'
 says "the frame at rest is not the resident one"
 
 refuses "--texels takes a power of two" --texels 1000 flight

@@ -25,9 +25,9 @@ if not has_vulkan
   subdir_done()
 endif
 
-flyover_embedded = executable('flyover-embedded', 'host.c',
+flyover_embedded = executable('flyover-embedded', 'host.c', 'wrong_patch.c',
   objects: flyover.extract_all_objects(recursive: false),
-  link_args: '-Wl,--wrap=dstor_connect',
+  link_args: '-Wl,--wrap=dstor_connect,--wrap=dstor_streamer_add',
   dependencies: flyover_dependencies,
 )
 
