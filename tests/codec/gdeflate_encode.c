@@ -1,11 +1,11 @@
 #include "codec/gdeflate/encode.h"
 
 #include "base/util.h"
+#include "bench/codec/reference.h"
 #include "codec/compress.h"
-#include "codec/gdeflate/container.h"
+#include "codec/gdeflate/format.h"
 #include "tests/codec/harness.h"
 
-#include <dlfcn.h>
 #include <glob.h>
 #include <libdeflate.h>
 #include <string.h>
@@ -181,68 +181,37 @@ Test(gdeflate_encode, the_limits_on_blocks_and_tiles_are_kept)
 
 /* ---- The reference decoder: a shared library built from the branch gdeflate of NVIDIA/libdeflate ---- */
 
-struct reference_tile {
-	const void *bytes;
-	size_t size;
-};
-
-static struct {
-	void *decoder;
-	int (*decode)(void *decoder, struct reference_tile *tiles, size_t count, void *dest, size_t capacity,
-		      size_t *size);
-	void (*free)(void *decoder);
-	uint8_t *guard; /* it does not look for the end of its input, so each tile ends at this unreadable
-			   page */
-} reference;
+static struct reference *reference;
 
 static void open_reference(void)
 {
 	const char *path = getenv("DSTOR_TEST_GDEFLATE_REFERENCE");
-	void *(*new_decoder)(void);
 
 	if (!path)
 		cr_skip_test("DSTOR_TEST_GDEFLATE_REFERENCE names no library");
-
-	void *library = dlopen(path, RTLD_NOW);
-	uint8_t *memory =
-		mmap(NULL, 3 * (size_t)TILE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	cr_assert(library, "%s", dlerror());
-	*(void **)&new_decoder = dlsym(library, "libdeflate_alloc_gdeflate_decompressor");
-	*(void **)&reference.decode = dlsym(library, "libdeflate_gdeflate_decompress");
-	*(void **)&reference.free = dlsym(library, "libdeflate_free_gdeflate_decompressor");
-	cr_assert(new_decoder && reference.decode && reference.free && memory != MAP_FAILED);
-	reference.decoder = new_decoder();
-	reference.guard = memory + 2 * (size_t)TILE;
-	cr_assert_eq(mprotect(reference.guard, TILE, PROT_NONE), 0);
+	assert_ok(reference_new(path, &reference));
 }
 
+/* It does not look for the end of its input, so that lies at an unreadable page. */
 static void check_in_reference(const uint8_t *stream, size_t stream_size, const uint8_t *data, size_t size)
 {
-	static uint8_t output[TILE];
-	struct dstor_gdeflate_container container;
-	uint32_t detail;
+	size_t room = dstor_align_up(stream_size, TILE);
+	uint8_t *memory = mmap(NULL, room + TILE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	DSTOR_CLEANUP(dstor_freep) uint8_t *output = calloc(size + 1, 1);
 
-	cr_assert_not(
-		dstor_gdeflate_parse(stream, (uint32_t)stream_size, (uint32_t)size, &container, &detail));
-	for (uint32_t i = 0; i < container.tile_count; i++) {
-		struct dstor_gdeflate_tile tile = dstor_gdeflate_tile(&container, i);
-		struct reference_tile theirs = {memcpy(reference.guard - tile.source_size,
-						       stream + tile.source_offset, tile.source_size),
-						tile.source_size};
-		size_t decoded = 0;
-
-		cr_assert(reference.decode(reference.decoder, &theirs, 1, output, tile.size, &decoded) == 0 &&
-				  decoded == tile.size && memcmp(output, data + tile.offset, tile.size) == 0,
-			  "tile %u of %zu bytes", i, size);
-	}
+	cr_assert(output && memory != MAP_FAILED && mprotect(memory, room, PROT_READ | PROT_WRITE) == 0);
+	stream = memcpy(memory + room - stream_size, stream, stream_size);
+	cr_assert(reference_decode(reference, stream, (uint32_t)stream_size, output, (uint32_t)size) &&
+			  memcmp(output, data, size) == 0,
+		  "%zu bytes", size);
+	munmap(memory, room + TILE);
 }
 
 Test(gdeflate_encode, the_reference_decodes_seeded_streams)
 {
 	open_reference();
 	check_seeded_streams(500, check_in_reference);
-	reference.free(reference.decoder);
+	reference_free(reference);
 }
 
 Test(gdeflate_encode, the_reference_decodes_real_textures)
@@ -261,5 +230,5 @@ Test(gdeflate_encode, the_reference_decodes_real_textures)
 		check_in_reference(stream, stream_size, data, size);
 	}
 	globfree(&files);
-	reference.free(reference.decoder);
+	reference_free(reference);
 }
