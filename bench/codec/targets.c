@@ -19,6 +19,8 @@ const struct target targets[] = {
 	 WAY_ZLIB, .limit = 5},
 	{"bcpack-packing", "Packing speed with --codec bcpack", SET_TILES, MEASURE_PACK_NS, WAY_BCPACK,
 	 WAY_ZSTD, .limit = 1},
+	{"gdeflate-size", "Size with --codec gdeflate", SET_TILES, MEASURE_STORED_BYTES, WAY_GDEFLATE,
+	 WAY_ZLIB, .limit = 1.03, .format_limit = 1.03},
 	{"gdeflate", "GDeflate's decoding speed, on our streams", SET_TILES, MEASURE_DECODE_NS, WAY_GDEFLATE,
 	 WAY_OURS_TO_REFERENCE, .limit = 1},
 	{"gdeflate-ref", "GDeflate's decoding speed, on the reference encoder's streams", SET_TILES,

@@ -60,6 +60,9 @@ Test(codec, counts_edge_tiles_and_tails_for_each_format)
 	assert_close(number_at(row_named(root, "size"), "ratio.BC7"),
 		     number_at(root, "tiles.BC7.ways.auto-size.stored_bytes") /
 			     number_at(root, "tiles.BC7.ways.zstd-19.stored_bytes"));
+	assert_close(number_at(row_named(root, "gdeflate-size"), "ratio.BC7"),
+		     number_at(root, "tiles.BC7.ways.gdeflate-12.stored_bytes") /
+			     number_at(root, "tiles.BC7.ways.zlib-12.stored_bytes"));
 	assert_close(number_at(row_named(root, "speed-decoding"), "ratio.all"),
 		     number_at(root, "tiles.all.ways.auto-speed.decode_gb_per_second") /
 			     number_at(root, "tiles.all.ways.zlib-12.decode_gb_per_second"));
