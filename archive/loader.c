@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-	LOAD_FIRST_SIZE = 72,
+	LOAD_FIRST_SIZE = 88,
 	LOAD_FLAGS = DSTOR_LOAD_SKIP_CRC | DSTOR_LOAD_SKIP_SWIZZLE,
 	PART_MAX = 256,
 	NEEDS_CALLER_FOR_ROOM = DSTOR_QUEUE_MANUAL_SUBMIT | DSTOR_QUEUE_NONBLOCK | DSTOR_QUEUE_COMPLETIONS,
@@ -28,7 +28,9 @@ static int init(struct dstor_loader *loader, struct dstor_archive *archive, stru
 		return r;
 	if ((ours->flags & ~LOAD_FLAGS) || ours->reserved)
 		return dstor_fail(EINVAL, "the load sets an unknown flag or a reserved field");
-	if (is_placed && !ours->dest_buffer)
+	if (!queue == !ours->sink || (ours->sink && ours->fence))
+		return dstor_fail(EINVAL, "a load needs either a queue, or a sink and no fence");
+	if (is_placed && !ours->dest_buffer && !ours->sink)
 		return dstor_fail(EINVAL, "the load has no dest_buffer");
 	if (!is_placed && (ours->dest_buffer || ours->dest_offset))
 		return dstor_fail(EINVAL, "this load takes no dest_buffer or dest_offset");
@@ -66,7 +68,8 @@ void dstor_loader_deinit(struct dstor_loader *loader)
 
 int dstor_loader_require_room(const struct dstor_loader *loader, uint64_t size)
 {
-	uint64_t buffer_size = dstor_buffer_size(loader->load.dest_buffer);
+	uint64_t buffer_size =
+		loader->load.dest_buffer ? dstor_buffer_size(loader->load.dest_buffer) : UINT64_MAX;
 
 	if (!dstor_range_fits(loader->load.dest_offset, size, buffer_size))
 		return dstor_fail(
@@ -174,6 +177,12 @@ static int enqueue_pending(struct dstor_loader *loader, struct dstor_fence *fenc
 	loader->count = loader->box_count = 0;
 	if (!count)
 		return fence ? dstor_enqueue_signal(loader->queue, fence, loader->load.fence_value) : 0;
+	if (loader->load.sink) {
+		int r = loader->load.sink(loader->load.sink_context, loader->requests, count);
+
+		return r < 0 ? dstor_fail(-r, "the sink refused the requests of '%s'", loader->entry.name)
+			     : 0;
+	}
 	return dstor_enqueue_reads(loader->queue, loader->requests, count, fence, loader->load.fence_value);
 }
 
@@ -181,7 +190,7 @@ int dstor_loader_add(struct dstor_loader *loader, const struct dstor_request *re
 {
 	/* The index's limit keeps the count below 2^31. */
 	loader->added++;
-	if (!loader->part &&
+	if (!loader->part && loader->queue &&
 	    loader->added + (loader->load.fence != NULL) > dstor_queue_capacity(loader->queue)) {
 		loader->is_too_large = true;
 		loader->count = loader->box_count = 0;
@@ -208,10 +217,11 @@ int dstor_loader_add(struct dstor_loader *loader, const struct dstor_request *re
 int dstor_loader_run(struct dstor_loader *loader, int (*walk)(struct dstor_loader *loader, void *context),
 		     void *context)
 {
-	uint32_t capacity = dstor_queue_capacity(loader->queue);
 	int r = walk(loader, context);
 
 	if (r >= 0 && loader->is_too_large) {
+		uint32_t capacity = dstor_queue_capacity(loader->queue);
+
 		if (dstor_queue_flags(loader->queue) & NEEDS_CALLER_FOR_ROOM)
 			return dstor_fail(E2BIG,
 					  "the %u requests of '%s'%s pass the queue's capacity of %u: "

@@ -94,6 +94,13 @@ struct dstor_load {
 	uint64_t user_data;	   /* as is this */
 	struct dstor_fence *fence; /* NULL for no signal after the requests */
 	uint64_t fence_value;
+	/*
+	 * In place of a queue, which is then NULL: this gets all the requests in one call, if there are any.
+	 * They and their boxes hold until it returns. A negative result is the load's. There is no signal,
+	 * and dest_buffer may be NULL.
+	 */
+	int (*sink)(void *sink_context, const struct dstor_request *requests, size_t count);
+	void *sink_context;
 };
 
 /**

@@ -299,3 +299,31 @@ Test(load, index_and_streams_come_from_one_file)
 	swapper.stop = true;
 	pthread_join(thread, NULL);
 }
+
+static int enqueue_elsewhere(void *queue, const struct dstor_request *requests, size_t count)
+{
+	for (size_t i = 0; queue && i < count; i++) {
+		struct dstor_request request = requests[i];
+
+		cr_assert(!request.dest_buffer && request.tag == 7);
+		request.dest_buffer = client.buffer;
+		assert_ok(dstor_enqueue_read(queue, &request));
+	}
+	return queue ? 0 : -EAGAIN;
+}
+
+Test(load, a_sink_gets_the_requests_in_place_of_a_queue)
+{
+	const struct dstor_source source = sample_compressible("text", 40000);
+	struct dstor_archive *archive =
+		sample_open(sample_write("a.dspk", &source, 1, DSTOR_CODEC_LZ4, 4096));
+	struct dstor_load load = {.dest_offset = 5, .tag = 7, .sink = enqueue_elsewhere};
+
+	assert_fails(dstor_archive_load(archive, NULL, &load), EAGAIN, "sink");
+	assert_fails(dstor_archive_load(archive, client.queue, &load), EINVAL, "either a queue");
+	load.sink_context = client.queue;
+	cr_assert_eq(dstor_archive_load_range(archive, NULL, &load, 4000, 5000), 3);
+	assert_ok(test_drain(client.ds, client.queue));
+	cr_assert(memcmp(client.loaded + 5, (const uint8_t *)source.data + 4000, 5000) == 0);
+	dstor_archive_close(archive);
+}
