@@ -1,7 +1,7 @@
 /* One submission: what the clients add, then one call for the binds and one for the commands. */
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "vulkan/context.h"
+#include "vulkan/offload/dispatcher.h"
 
 struct recording {
 	struct dstor_list link;
@@ -73,7 +73,7 @@ int dstor_vulkan_bind_opaque(struct dstor_vulkan_batch *batch, VkImage image, co
 		(struct dstor_vulkan_bind){.image = image, .is_opaque = true, .opaque = *bind});
 }
 
-static int record(struct dstor_vulkan_batch *batch, bool is_frame)
+static int record(struct dstor_vulkan_batch *batch)
 {
 	struct dstor_vulkan *context = batch->context;
 	VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
@@ -83,11 +83,13 @@ static int record(struct dstor_vulkan_batch *batch, bool is_frame)
 	if (r < 0)
 		return r;
 	full_barrier(batch->commands);
+	r = dstor_dispatcher_begin(context->dispatcher, batch);
 	DSTOR_LIST_FOR_EACH(struct dstor_vulkan_client, client, &context->clients, link)
-		if (r >= 0 && (is_frame || client->between_frames))
+		if (r >= 0 && (batch->is_frame || client->between_frames))
 			r = client->prepare(client, batch);
 	if (r < 0)
 		return r;
+	dstor_dispatcher_finish(context->dispatcher, batch);
 	full_barrier(batch->commands);
 	return dstor_vulkan_check(vkEndCommandBuffer(batch->commands), "record uploads");
 }
@@ -148,6 +150,7 @@ static int submit(struct dstor_vulkan_batch *batch, VkQueue vk_queue)
 	context->submission++;
 	context->stats.submissions++;
 	if (info.commandBufferCount) {
+		dstor_dispatcher_submitted(context->dispatcher);
 		oldest_recording(context)->submission = context->submission;
 		dstor_list_move(&context->recordings, &oldest_recording(context)->link);
 	}
@@ -156,7 +159,8 @@ static int submit(struct dstor_vulkan_batch *batch, VkQueue vk_queue)
 
 static int run(struct dstor_vulkan *context, VkQueue vk_queue, bool is_frame)
 {
-	struct dstor_vulkan_batch batch = {.context = context, .frame = context->frame + is_frame};
+	struct dstor_vulkan_batch batch = {
+		.context = context, .frame = context->frame + is_frame, .is_frame = is_frame};
 	int r = dstor_vulkan_timeline_value(context, context->frame_ended, &batch.frame_ended);
 
 	if (r == 0)
@@ -164,7 +168,7 @@ static int run(struct dstor_vulkan *context, VkQueue vk_queue, bool is_frame)
 	if (r < 0)
 		return r;
 	batch.commands = oldest_recording(context)->commands;
-	r = record(&batch, is_frame);
+	r = record(&batch);
 	if (is_frame)
 		dstor_vulkan_signal(&batch, context->frame_ended, batch.frame);
 	if (r == 0 && (batch.has_commands || batch.signal_count))

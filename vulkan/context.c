@@ -3,10 +3,12 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/versioned.h"
+#include "vulkan/load/store.h"
+#include "vulkan/offload/dispatcher.h"
 
 enum {
-	OPTIONS_FIRST_SIZE = 40,
-	STATS_FIRST_SIZE = 96,
+	OPTIONS_FIRST_SIZE = 64,
+	STATS_FIRST_SIZE = 160,
 };
 
 _Static_assert(sizeof(struct dstor_vulkan_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
@@ -126,8 +128,8 @@ int dstor_vulkan_create(struct dstor *ds, const struct dstor_vulkan_options *opt
 	if (!ds || !ours.physical_device || !ours.device || !ours.device_info)
 		return dstor_fail(EINVAL,
 				  "a context needs a connection, physical_device, device and device_info");
-	if (ours.flags)
-		return dstor_fail(EINVAL, "the options have an unknown flag");
+	if (ours.flags || ours.reserved)
+		return dstor_fail(EINVAL, "the options set an unknown flag or a reserved field");
 
 	DSTOR_CLEANUP(dstor_vulkan_destroyp) struct dstor_vulkan *context = malloc(sizeof(*context));
 
@@ -138,7 +140,8 @@ int dstor_vulkan_create(struct dstor *ds, const struct dstor_vulkan_options *opt
 					 .physical = ours.physical_device,
 					 .device = ours.device,
 					 .queue_family = ours.queue_family,
-					 .path = ours.path};
+					 .path = ours.path,
+					 .pipeline_cache = ours.pipeline_cache};
 	dstor_list_init(&context->clients);
 	dstor_list_init(&context->recordings);
 
@@ -147,6 +150,8 @@ int dstor_vulkan_create(struct dstor *ds, const struct dstor_vulkan_options *opt
 		r = check_path(context);
 	if (r == 0)
 		r = create_objects(context);
+	if (r == 0)
+		r = dstor_dispatcher_new(context, &ours);
 	if (r < 0)
 		return r;
 	context->stats.capabilities = context->capabilities;
@@ -163,6 +168,8 @@ void dstor_vulkan_destroy(struct dstor_vulkan *context)
 		if (client->destroy)
 			client->destroy(client);
 	dstor_vulkan_recordings_deinit(context);
+	dstor_dispatcher_free(context->dispatcher);
+	dstor_vulkan_storer_free(context, context->storer);
 	vkDestroySemaphore(context->device, context->submission_ended, NULL);
 	vkDestroySemaphore(context->device, context->frame_ended, NULL);
 	vkDestroySemaphore(context->device, context->bind_ended, NULL);

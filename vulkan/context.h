@@ -38,6 +38,9 @@ struct dstor_vulkan {
 	VkCommandPool pool;
 	struct dstor_list recordings; /* the oldest first */
 	struct dstor_vulkan_binds binds;
+	VkPipelineCache pipeline_cache;
+	struct dstor_dispatcher *dispatcher;
+	struct dstor_vulkan_storer *storer; /* made at its first use */
 
 	int error; /* that has ended the context */
 	char cause[256];
@@ -51,6 +54,7 @@ struct dstor_vulkan_batch {
 	 * frame_ended, and all that the program had submitted before that call.
 	 */
 	uint64_t frame, frame_ended;
+	bool is_frame;
 
 	VkCommandBuffer commands;
 	bool has_commands;

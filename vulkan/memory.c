@@ -1,6 +1,7 @@
 #include "vulkan/memory.h"
 
 #include "base/error.h"
+#include "vulkan/offload/dispatcher.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -253,11 +254,29 @@ void dstor_vulkan_staging_deinit(struct dstor_vulkan_staging *staging)
 		dstor_vulkan_buffer_deinit(&staging->source, staging->context);
 	dstor_buffer_destroy(staging->loaded);
 	dstor_vulkan_buffer_deinit(&staging->source, staging->context);
+	staging->context->stats.device_staging_bytes -= staging->twin.buffer ? staging->size : 0;
+	dstor_vulkan_buffer_deinit(&staging->twin, staging->context);
 	staging->context->stats.staging_bytes -= staging->size;
 	*staging = (struct dstor_vulkan_staging){0};
 }
 
-void dstor_vulkan_staging_publish(const struct dstor_vulkan_staging *staging, uint64_t offset, uint64_t size)
+int dstor_vulkan_staging_add_twin(struct dstor_vulkan_staging *staging)
+{
+	if (staging->twin.buffer)
+		return 0;
+
+	int r = dstor_vulkan_buffer_init(&staging->twin, staging->context, staging->size,
+					 source_usage(staging->context) | VK_BUFFER_USAGE_TRANSFER_DST_BIT,
+					 false);
+
+	if (r < 0)
+		dstor_vulkan_buffer_deinit(&staging->twin, staging->context);
+	else
+		staging->context->stats.device_staging_bytes += staging->size;
+	return r;
+}
+
+void dstor_vulkan_staging_send(const struct dstor_vulkan_staging *staging, uint64_t offset, uint64_t size)
 {
 	struct dstor_vulkan_stats *stats = &staging->context->stats;
 
@@ -270,4 +289,12 @@ void dstor_vulkan_staging_publish(const struct dstor_vulkan_staging *staging, ui
 		       size);
 		stats->bytes_copied += size;
 	}
+}
+
+void dstor_vulkan_staging_publish(const struct dstor_vulkan_staging *staging, uint64_t offset, uint64_t size,
+				  bool is_on_device)
+{
+	staging->context->dispatcher->upload_work += dstor_upload_work(size, is_on_device);
+	if (!is_on_device)
+		dstor_vulkan_staging_send(staging, offset, size);
 }

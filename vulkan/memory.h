@@ -30,6 +30,7 @@ struct dstor_vulkan_staging {
 	struct dstor_buffer *loaded; /* the requests' destination */
 	struct dstor_vulkan_buffer
 		source; /* the copies' source, at the same offsets; with an address, for a decoder */
+	struct dstor_vulkan_buffer twin; /* as large, in device memory, once the GPU has had to decode */
 };
 
 /* As above, it starts as zeros and always needs its deinit, once the device is done with it. */
@@ -37,5 +38,18 @@ int dstor_vulkan_staging_init(struct dstor_vulkan_staging *staging, struct dstor
 			      uint64_t size);
 void dstor_vulkan_staging_deinit(struct dstor_vulkan_staging *staging);
 
-/* Call this for bytes that have arrived, before the batch that reads them is submitted. It counts them. */
-void dstor_vulkan_staging_publish(const struct dstor_vulkan_staging *staging, uint64_t offset, uint64_t size);
+/* Unless it has one. A failure leaves it without. */
+int dstor_vulkan_staging_add_twin(struct dstor_vulkan_staging *staging);
+
+static inline VkBuffer dstor_vulkan_staging_source(const struct dstor_vulkan_staging *staging,
+						   bool is_on_device)
+{
+	return is_on_device ? staging->twin.buffer : staging->source.buffer;
+}
+
+/* Call this for bytes that a worker wrote, before the batch that reads them is submitted. It counts them. */
+void dstor_vulkan_staging_send(const struct dstor_vulkan_staging *staging, uint64_t offset, uint64_t size);
+
+/* And this, in its place, for the bytes of an upload. It charges them to the frame. */
+void dstor_vulkan_staging_publish(const struct dstor_vulkan_staging *staging, uint64_t offset, uint64_t size,
+				  bool is_on_device);

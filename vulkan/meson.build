@@ -7,7 +7,14 @@ endif
 
 vulkan_sources = files('batch.c', 'binds.c', 'context.c', 'memory.c', 'support.c')
 vulkan_sources += files('load/cut.c', 'load/feed.c', 'load/job.c', 'load/queue.c', 'load/wave.c')
+vulkan_sources += files('load/store.c')
+vulkan_sources += custom_target(
+  input: 'load/store.comp',
+  output: 'store_spirv.h',
+  command: [glslang, '--quiet', '--target-env', 'vulkan1.2', '--vn', 'store_spirv', '-o', '@OUTPUT@', '@INPUT@'],
+)
 subdir('decode')
+vulkan_sources += files('offload/dispatcher.c', 'offload/offload.c', 'offload/order.c', 'offload/route.c')
 subdir('stream')
 
 # It calls libdstor as any program does, so whoever links this adds that.

@@ -15,6 +15,7 @@ enum {
 _Static_assert(sizeof(struct dstor_vulkan_support) == SUPPORT_FIRST_SIZE, "part of the ABI");
 
 static const char host_import[] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
+static const char push_descriptor[] = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
 static const char size_control[] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
 
 /* For picking one of many sparse images in a shader. Two structs have these fields. */
@@ -135,12 +136,17 @@ static uint32_t sparse_capabilities(VkPhysicalDevice physical, const VkPhysicalD
 }
 
 static uint32_t decode_capabilities(VkPhysicalDevice physical, const struct features *features,
-				    uint32_t family)
+				    uint32_t family, bool pushes_descriptors)
 {
+	bool stores = pushes_descriptors && features->base.shaderStorageImageWriteWithoutFormat &&
+		      features->base.shaderStorageImageArrayDynamicIndexing &&
+		      features->base.shaderStorageImageExtendedFormats;
+
 	if (!features->addresses || !features->bytes || !features->int8 || !features->base.shaderInt64 ||
 	    !(family_flags(physical, family) & VK_QUEUE_COMPUTE_BIT))
 		return 0;
-	return DSTOR_VULKAN_DECODE | (features->full_subgroups ? DSTOR_VULKAN_FULL_SUBGROUPS : 0);
+	return DSTOR_VULKAN_DECODE | (stores ? DSTOR_VULKAN_STORE_IMAGES : 0) |
+	       (features->full_subgroups ? DSTOR_VULKAN_FULL_SUBGROUPS : 0);
 }
 
 static uint32_t tier_of(VkPhysicalDevice physical, const VkPhysicalDeviceFeatures *features,
@@ -211,6 +217,12 @@ static void ask_for_capabilities(struct dstor_vulkan_support *support)
 		support->features_12.storageBuffer8BitAccess = VK_TRUE;
 		support->features_12.shaderInt8 = VK_TRUE;
 	}
+	if (support->capabilities & DSTOR_VULKAN_STORE_IMAGES) {
+		support->extensions[support->extension_count++] = push_descriptor;
+		support->features.shaderStorageImageWriteWithoutFormat = VK_TRUE;
+		support->features.shaderStorageImageArrayDynamicIndexing = VK_TRUE;
+		support->features.shaderStorageImageExtendedFormats = VK_TRUE;
+	}
 	if (support->capabilities & DSTOR_VULKAN_FULL_SUBGROUPS) {
 		support->extensions[support->extension_count++] = size_control;
 		support->subgroups.subgroupSizeControl = support->subgroups.computeFullSubgroups = VK_TRUE;
@@ -252,15 +264,17 @@ int dstor_vulkan_query(VkPhysicalDevice physical, struct dstor_vulkan_support *o
 	int has_import = dstor_vulkan_offers_extension(physical, host_import);
 	int has_size_control =
 		has_import < 0 ? has_import : dstor_vulkan_offers_extension(physical, size_control);
+	int has_pushes = has_size_control < 0 ? has_size_control
+					      : dstor_vulkan_offers_extension(physical, push_descriptor);
 
-	if (has_size_control < 0)
-		return has_size_control;
+	if (has_pushes < 0)
+		return has_pushes;
 
 	struct features features = offered_features(physical, has_size_control, support);
 
 	if (sparse && features.indexes_images)
 		ask_for_indexing(&features, &support);
-	support.capabilities |= decode_capabilities(physical, &features, family) |
+	support.capabilities |= decode_capabilities(physical, &features, family, has_pushes) |
 				(has_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
 	ask_for_capabilities(&support);
 
@@ -271,10 +285,17 @@ int dstor_vulkan_query(VkPhysicalDevice physical, struct dstor_vulkan_support *o
 	return r;
 }
 
+static bool enables(const VkDeviceCreateInfo *info, const char *extension)
+{
+	for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
+		if (strcmp(info->ppEnabledExtensionNames[i], extension) == 0)
+			return true;
+	return false;
+}
+
 int dstor_vulkan_read_enabled(struct dstor_vulkan *context, const VkDeviceCreateInfo *info)
 {
 	struct features features = read_chain(info->pNext, info->pEnabledFeatures);
-	bool has_import = false;
 
 	if (!features.timelines)
 		return dstor_fail(EINVAL, "device_info does not enable timelineSemaphore");
@@ -282,14 +303,13 @@ int dstor_vulkan_read_enabled(struct dstor_vulkan *context, const VkDeviceCreate
 		return dstor_fail(EINVAL, "queue family %u is not one for graphics or compute",
 				  context->queue_family);
 
-	for (uint32_t i = 0; i < info->enabledExtensionCount; i++)
-		has_import |= strcmp(info->ppEnabledExtensionNames[i], host_import) == 0;
 	vkGetPhysicalDeviceMemoryProperties(context->physical, &context->memory);
 	context->features = features.base;
 	context->indexes_images = features.indexes_images;
 	context->capabilities =
 		sparse_capabilities(context->physical, &features.base, context->queue_family) |
-		decode_capabilities(context->physical, &features, context->queue_family) |
-		(has_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
+		decode_capabilities(context->physical, &features, context->queue_family,
+				    enables(info, push_descriptor)) |
+		(enables(info, host_import) ? DSTOR_VULKAN_HOST_IMPORT : 0);
 	return 0;
 }

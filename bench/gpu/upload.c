@@ -27,7 +27,8 @@ static int prepare(struct trial *trial, const struct session *session)
 					       .physical_device = session->gpu->physical,
 					       .device = session->gpu->device,
 					       .device_info = &session->gpu->enabled,
-					       .path = session->upload_path};
+					       .path = session->upload_path,
+					       .decode = DSTOR_VULKAN_DECODE_ON_CPU};
 	/* All must be loaded before the clock starts. Each part of a texture may begin on a new page. */
 	struct dstor_vulkan_queue_options queue = {.struct_size = sizeof(queue),
 						   .staging_bytes = span + span / 16 + DSTOR_MIB};

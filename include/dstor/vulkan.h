@@ -2,8 +2,8 @@
  * libdstor-vulkan: loads that end in a Vulkan buffer or image. See dstor-vulkan(3).
  *
  * The conventions at the top of <dstor/dstor.h> hold here too, but the cause of a failure is in
- * dstor_vulkan_last_error(). The library starts no thread, and uses a VkQueue only within a call that is
- * given it.
+ * dstor_vulkan_last_error(). The library uses a VkQueue only within a call that is given it. Its one thread
+ * compiles a decoder's shader when that is first needed, and then ends.
  */
 #ifndef DSTOR_VULKAN_H
 #define DSTOR_VULKAN_H
@@ -33,6 +33,7 @@ enum {
 	DSTOR_VULKAN_DECODE = 8,
 	DSTOR_VULKAN_FULL_SUBGROUPS =
 		16, /* subgroupSizeControl and computeFullSubgroups, which make it faster */
+	DSTOR_VULKAN_STORE_IMAGES = 64, /* see DSTOR_VULKAN_LOAD_STORAGE_IMAGE */
 };
 
 /* Of all this, only timelineSemaphore is required. What a program leaves off, we do without. */
@@ -71,6 +72,17 @@ enum dstor_vulkan_path {
 	DSTOR_VULKAN_PATH_COPY,	  /* dstor_vulkan_submit() copies from that buffer to mapped memory */
 };
 
+/* Who runs a stream's stages. The bytes and the outcome are the same either way. */
+enum dstor_vulkan_decode {
+	DSTOR_VULKAN_DECODE_ON_EITHER, /* whichever would finish it sooner */
+	DSTOR_VULKAN_DECODE_ON_CPU,
+	/*
+	 * The GPU runs bcpack, GDeflate, shuffles and swizzles. The CPU still checks the source's CRC, runs
+	 * any other decompression, and does all of a stream with an output CRC or a codec of the program's.
+	 */
+	DSTOR_VULKAN_DECODE_ON_GPU,
+};
+
 struct dstor_vulkan_options {
 	uint32_t struct_size;
 	uint32_t queue_family; /* of the VkQueue that we will be given; it has graphics or compute */
@@ -79,6 +91,10 @@ struct dstor_vulkan_options {
 	const VkDeviceCreateInfo *device_info; /* read during the call, for its features and extensions */
 	uint32_t path;			       /* enum dstor_vulkan_path */
 	uint32_t flags;			       /* none yet */
+	uint32_t decode;		       /* these two are as for dstor_vulkan_set_decoding() */
+	uint32_t reserved;
+	uint64_t gpu_ns_per_frame;
+	VkPipelineCache pipeline_cache; /* for the decoders' shaders; may be null, and is borrowed */
 };
 
 /**
@@ -86,7 +102,7 @@ struct dstor_vulkan_options {
  * @ds: borrowed, as the device is; destroy the context before either
  *
  * Return: -EINVAL for a bad option, or if timelineSemaphore is not enabled; -ENOTSUP if the connection or the
- * device rules out the path; -ENOMEM.
+ * device rules out the path, or decoding on the GPU; -ENOMEM.
  */
 int dstor_vulkan_create(struct dstor *ds, const struct dstor_vulkan_options *options,
 			struct dstor_vulkan **out);
@@ -95,11 +111,24 @@ int dstor_vulkan_create(struct dstor *ds, const struct dstor_vulkan_options *opt
 void dstor_vulkan_destroy(struct dstor_vulkan *context);
 
 /**
- * dstor_vulkan_submit() - the call of each frame: bind and upload what has arrived, and start further loads
+ * dstor_vulkan_set_decoding() - say who decodes the streams that start from now on, and cap our GPU time
+ * @decode:           enum dstor_vulkan_decode
+ * @gpu_ns_per_frame: what one dstor_vulkan_submit() may spend on uploads and decoding; 0 for no cap. The cost
+ *                    is forecast from earlier frames. However low the cap, each frame decodes a stream, and
+ *                    uploads a part for each queue.
+ *
+ * Return: -EINVAL; -ENOTSUP for the GPU, unless the capabilities have DSTOR_VULKAN_DECODE.
+ */
+int dstor_vulkan_set_decoding(struct dstor_vulkan *context, uint32_t decode, uint64_t gpu_ns_per_frame);
+
+/**
+ * dstor_vulkan_submit() - the call of each frame: bind, upload or decode what has come, and start further
+ * loads
  * @vk_queue: the same each time. No other thread may use it during the call.
  *
  * It waits for neither the disk nor the device. The uploads run after all that was submitted to @vk_queue
- * before, and all that is submitted later sees them, with no barrier or semaphore of the program's.
+ * before, and all that is submitted later sees them, with no barrier or semaphore of the program's. What the
+ * GPU decodes is uploaded by the first call after that decoding has ended.
  *
  * A failure here ends the context. Every load that has not been submitted fails, each queue's semaphore rises
  * to its last load, and later calls give the same error.
@@ -112,11 +141,18 @@ int dstor_vulkan_submit(struct dstor_vulkan *context, VkQueue vk_queue);
 struct dstor_vulkan_stats {
 	uint32_t struct_size;  /* set by the caller; 0 counts as the size in the first release */
 	uint32_t capabilities; /* those that the program has enabled */
-	uint64_t bytes_wrapped, bytes_imported, bytes_copied; /* uploaded, by their path */
+	uint64_t bytes_wrapped, bytes_imported, bytes_copied; /* that the device has read, by their path */
 	uint64_t loads, failed_loads, cancelled_loads;	      /* that have ended; the first counts all */
 	uint64_t submissions;
 	uint64_t binds, bind_calls;		    /* tiles and tails, and calls of vkQueueBindSparse() */
 	uint64_t staging_bytes, staging_peak_bytes; /* that the device can read */
+	uint64_t device_staging_bytes;		    /* into which it decodes */
+	/* Good streams with a stage, and their output, by the side that ran the last stage. */
+	uint64_t cpu_streams, cpu_decoded_bytes;
+	uint64_t gpu_streams, gpu_decoded_bytes;
+	uint64_t gpu_refusals; /* parts that the CPU did again: for a bad stream, or lack of memory */
+	uint64_t gpu_ns,
+		gpu_decode_ns; /* by timestamps: of the submissions seen to end, and of their decoding */
 };
 
 int dstor_vulkan_get_stats(struct dstor_vulkan *context, struct dstor_vulkan_stats *out);
@@ -163,20 +199,31 @@ struct dstor_vulkan_page {
 	VkDeviceSize offset;
 };
 
+enum {
+	/*
+	 * A shader may fill the image, which some GPUs do far sooner than they copy. The image also has
+	 * VK_IMAGE_USAGE_STORAGE_BIT, the VK_IMAGE_CREATE_ bits MUTABLE_FORMAT and EXTENDED_USAGE, and
+	 * BLOCK_TEXEL_VIEW_COMPATIBLE if it is compressed. Unless it is sparse, it has its memory at enqueue.
+	 * This takes DSTOR_VULKAN_STORE_IMAGES, and a 2D texture with elements of 8 or 16 bytes. Others are
+	 * copied.
+	 */
+	DSTOR_VULKAN_LOAD_STORAGE_IMAGE = 65536,
+};
+
 /*
  * It is copied at enqueue, with all that it points to. The source's handles must stay until the load is
  * submitted, and the destination's until it has ended.
  */
 struct dstor_vulkan_load {
 	uint32_t struct_size;
-	uint32_t flags; /* DSTOR_LOAD_SKIP_CRC, for an archive */
+	uint32_t flags; /* for an archive: DSTOR_LOAD_SKIP_CRC, DSTOR_VULKAN_LOAD_STORAGE_IMAGE */
 
 	/* The source is a request, in which dest_size is the only dest_ field that is set, */
 	const struct dstor_request *request;
 	struct dstor_archive *archive; /* or an asset: */
 	const char *name;	       /* by name, */
 	uint32_t asset;		       /* or by index, if name is NULL */
-	uint32_t reserved;
+	uint32_t decode;	       /* enum dstor_vulkan_decode; EITHER leaves it to the context */
 
 	/* The destination is a buffer with VK_BUFFER_USAGE_TRANSFER_DST_BIT, */
 	VkBuffer buffer;
@@ -223,7 +270,8 @@ struct dstor_vulkan_load {
  * bound nor uploaded, nor is any part after it.
  *
  * Return: -EINVAL for a malformed load; -ENOENT for an unknown name; -ENOTSUP for pages without sparse
- * residency; -EAGAIN for a full queue; the error that ended the context.
+ * residency, or for the GPU without DSTOR_VULKAN_DECODE; -EAGAIN for a full queue; the error that ended the
+ * context.
  */
 int dstor_vulkan_enqueue(struct dstor_vulkan_queue *queue, const struct dstor_vulkan_load *load,
 			 uint64_t *number);
@@ -236,7 +284,7 @@ struct dstor_vulkan_progress {
 	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
 	uint32_t reserved;
 	uint64_t enqueued;
-	uint64_t arrived;   /* in staging, so that the next dstor_vulkan_submit() takes it */
+	uint64_t arrived;   /* decoded and ready to upload. On the GPU, that takes a dstor_vulkan_submit(). */
 	uint64_t submitted; /* later work on the VkQueue sees it */
 	uint64_t ended;	    /* the semaphore's value */
 };
@@ -248,7 +296,7 @@ int dstor_vulkan_get_progress(struct dstor_vulkan_queue *queue, struct dstor_vul
  * dstor_vulkan_wait() - upload until load @number has ended, where there are no frames to do it
  * @vk_queue: as for dstor_vulkan_submit()
  *
- * It serves all queues of the context. For streamed textures it does not count as a frame.
+ * It serves all queues of the context. It counts as a frame neither for streamed textures nor for the cap.
  *
  * Return: 0, however the loads ended; -ETIMEDOUT; -EINVAL if there is no such load; as dstor_vulkan_submit().
  */

@@ -2,8 +2,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "vulkan/load/queue.h"
-
-#include <string.h>
+#include "vulkan/load/store.h"
 
 enum {
 	PART_MAX = 32 << 20,
@@ -37,35 +36,24 @@ void dstor_vulkan_part_free(struct dstor_vulkan_queue *queue, struct dstor_vulka
 	if (part->staging == &part->own_staging)
 		queue->has_oversized_part = false;
 	dstor_vulkan_staging_deinit(&part->own_staging);
+	dstor_vulkan_store_release(queue->context, part);
 	free(part);
 }
 
-static struct dstor_vulkan_part *part_of(uint64_t user_data)
+static int take_ends(struct dstor_vulkan_queue *queue)
 {
-	return (struct dstor_vulkan_part *)(uintptr_t)user_data; /* NOLINT(performance-no-int-to-ptr) */
-}
+	int r = dstor_offload_poll(queue->offload);
 
-/* The record has the words for the first failure. Its part is still here, since its end is not yet noted. */
-static void note_first_failure(struct dstor_vulkan_queue *queue)
-{
-	struct dstor_error error = {.struct_size = sizeof(error)};
+	for (struct dstor_offload_end end; dstor_offload_reap(queue->offload, &end);) {
+		struct dstor_vulkan_part *part =
+			(void *)(uintptr_t)end.user_data; /* NOLINT(performance-no-int-to-ptr) */
 
-	if (dstor_queue_take_error(queue->reads, &error) == 0 && error.failures)
-		dstor_vulkan_job_fail(queue, part_of(error.user_data)->job, error.code, error.message);
-}
-
-void dstor_vulkan_note_reads(struct dstor_vulkan_queue *queue, const struct dstor_completion *ends, int count)
-{
-	for (int i = 0; i < count; i++) {
-		struct dstor_vulkan_part *part = part_of(ends[i].user_data);
-
-		if (ends[i].result < 0) {
-			note_first_failure(queue);
-			dstor_vulkan_job_fail(queue, part->job, ends[i].result,
-					      strerrordesc_np(-ends[i].result));
-		}
-		part->reads--;
+		if (end.result < 0)
+			dstor_vulkan_job_fail(queue, part->job, end.result, end.cause);
+		part->is_pending = false;
+		part->is_on_device = end.is_on_device;
 	}
+	return r;
 }
 
 static int free_uploaded(struct dstor_vulkan_queue *queue)
@@ -89,73 +77,111 @@ static int free_uploaded(struct dstor_vulkan_queue *queue)
 	return r;
 }
 
-/* -EAGAIN until earlier parts are done. */
-static int place(struct dstor_vulkan_queue *queue, struct dstor_vulkan_part *part)
+/* Where @size bytes would begin, counted as the ring's ends are. -EAGAIN until earlier parts are done. */
+static int64_t find_room(const struct dstor_vulkan_queue *queue, uint64_t size)
 {
 	uint64_t room = queue->staging.size;
+	uint64_t start =
+		dstor_align_up(queue->ring_end, size < DIRECT_ALIGNMENT ? SMALL_ALIGNMENT : DIRECT_ALIGNMENT);
 
-	if (part->size > room) {
-		if (queue->has_oversized_part)
-			return -EAGAIN;
+	if (size > room)
+		return queue->has_oversized_part ? -EAGAIN : 0;
+	if (start % room + size > room)
+		start += room - start % room;
+	return start + size - queue->ring_start > room ? -EAGAIN : (int64_t)start;
+}
+
+static int place(struct dstor_vulkan_queue *queue, struct dstor_vulkan_part *part, uint64_t size)
+{
+	int64_t start = find_room(queue, size);
+
+	if (start < 0)
+		return (int)start;
+	if (size > queue->staging.size) {
 		queue->has_oversized_part = true;
 		part->staging = &part->own_staging;
-		return dstor_vulkan_staging_init(part->staging, queue->context, part->size);
+		return dstor_vulkan_staging_init(part->staging, queue->context, size);
 	}
-
-	uint64_t start = dstor_align_up(queue->ring_end,
-					part->size < DIRECT_ALIGNMENT ? SMALL_ALIGNMENT : DIRECT_ALIGNMENT);
-
-	if (start % room + part->size > room)
-		start += room - start % room;
-	if (start + part->size - queue->ring_start > room)
-		return -EAGAIN;
 	part->staging = &queue->staging;
-	part->offset = start % room;
-	part->ring_end = start + part->size;
+	part->offset = start % queue->staging.size;
+	part->ring_end = start + size;
 	return 0;
 }
 
-/* Gives the number of requests. */
-static int enqueue_reads(struct dstor_vulkan_queue *queue, struct dstor_vulkan_part *part)
+struct start {
+	struct dstor_vulkan_queue *queue;
+	struct dstor_vulkan_part *part;
+	int result;
+};
+
+static int order_part(struct dstor_vulkan_queue *queue, struct dstor_vulkan_part *part,
+		      const struct dstor_request *requests, size_t count)
 {
-	const struct dstor_vulkan_job *job = part->job;
+	struct dstor_offload_order order = {.requests = requests,
+					    .count = (uint32_t)count,
+					    .decode = part->job->load.decode,
+					    .size = part->size,
+					    .tag = part->job->load.tag,
+					    .user_data = (uintptr_t)part};
+	uint64_t extent = dstor_offload_extent(queue->offload, &order);
+
+	/* A few bytes of a huge stream are not worth staging of their own, and are left to the CPU. */
+	if (extent <= queue->staging.size || part->size > queue->staging.size)
+		order.size = extent;
+
+	int r = place(queue, part, order.size);
+
+	order.staging = part->staging;
+	order.offset = part->offset;
+	if (r == 0)
+		r = dstor_offload_enqueue(queue->offload, &order);
+	part->is_pending = r == 0;
+	return r;
+}
+
+/* It keeps its failure to itself, or the archive would put its own words over ours. */
+static int sink(void *context, const struct dstor_request *requests, size_t count)
+{
+	struct start *start = context;
+
+	start->result = order_part(start->queue, start->part, requests, count);
+	return 0;
+}
+
+static int order_from_archive(struct dstor_vulkan_queue *queue, struct dstor_vulkan_part *part)
+{
+	const struct dstor_vulkan_load *wanted = &part->job->load;
+	struct start start = {queue, part, 0};
 	struct dstor_load load = {.struct_size = sizeof(load),
-				  .flags = job->load.flags,
-				  .asset = job->load.asset,
-				  .dest_buffer = part->staging->loaded,
-				  .dest_offset = part->offset,
-				  .tag = job->load.tag,
-				  .user_data = (uintptr_t)part};
+				  .flags = wanted->flags & DSTOR_LOAD_SKIP_CRC,
+				  .asset = wanted->asset,
+				  .sink = sink,
+				  .sink_context = &start};
+	int r = wanted->image ? dstor_archive_load_texture(wanted->archive, NULL, &load, &part->region)
+			      : dstor_archive_load_range(wanted->archive, NULL, &load,
+							 wanted->asset_offset + part->start, part->size);
 
-	if (job->load.archive && job->load.image)
-		return dstor_archive_load_texture(job->load.archive, queue->reads, &load, &part->region);
-	if (job->load.archive)
-		return dstor_archive_load_range(job->load.archive, queue->reads, &load,
-						job->load.asset_offset + part->start, part->size);
-
-	struct dstor_request request = job->request;
-
-	if (part->size != job->size) {
-		request.source_offset += part->start;
-		request.source_size = request.dest_size = (uint32_t)part->size;
-	}
-	request.dest_buffer = load.dest_buffer;
-	request.dest_offset = load.dest_offset;
-	request.tag = load.tag;
-	request.user_data = load.user_data;
-
-	int r = dstor_enqueue_read(queue->reads, &request);
-
-	return r < 0 ? r : 1;
+	return r < 0 ? dstor_vulkan_relay(r) : start.result;
 }
 
 static int read_part(struct dstor_vulkan_queue *queue, struct dstor_vulkan_part *part)
 {
-	dstor_vulkan_cut(queue->uncut, dstor_min(queue->staging.size / PARTS_IN_RING, PART_MAX), part);
+	struct dstor_vulkan_job *job = queue->uncut;
+	struct dstor_request request = job->request;
+	uint64_t limit = dstor_min(queue->staging.size / PARTS_IN_RING, PART_MAX);
 
-	int r = place(queue, part);
-
-	return r < 0 ? r : dstor_vulkan_relay(enqueue_reads(queue, part));
+	dstor_vulkan_cut(job, dstor_min(limit, dstor_router_part_limit(&queue->context->dispatcher->router)),
+			 part);
+	/* As a rule this spares a full queue the listing of the part's streams. */
+	if (find_room(queue, part->size) < 0)
+		return -EAGAIN;
+	if (job->load.archive)
+		return order_from_archive(queue, part);
+	if (part->size != job->size) {
+		request.source_offset += part->start;
+		request.source_size = request.dest_size = (uint32_t)part->size;
+	}
+	return order_part(queue, part, &request, 1);
 }
 
 /* A job that has failed ends with an empty part, which keeps its place in the order. */
@@ -177,7 +203,9 @@ static int start_part(struct dstor_vulkan_queue *queue)
 		dstor_vulkan_job_fail(queue, job, r, dstor_error_text());
 		return 0;
 	}
-	part->reads = r;
+	r = part->size && job->is_stored ? dstor_vulkan_store_prepare(queue->context, part) : 0;
+	if (r < 0)
+		dstor_vulkan_job_fail(queue, job, r, dstor_error_text());
 	dstor_list_append(&queue->reading, &part->link);
 	queue->ring_end = part->ring_end;
 	job->cursor = part->next;
@@ -188,20 +216,15 @@ static int start_part(struct dstor_vulkan_queue *queue)
 
 int dstor_vulkan_feed(struct dstor_vulkan_queue *queue)
 {
-	struct dstor_completion ends[DSTOR_VULKAN_REAP_MAX];
-	int r = free_uploaded(queue), count = DSTOR_VULKAN_REAP_MAX;
+	int r = free_uploaded(queue);
 
-	if (r < 0)
+	if (r == 0)
+		r = take_ends(queue);
+	if (r < 0 || !queue->uncut)
 		return r;
-	while (count == DSTOR_VULKAN_REAP_MAX && !dstor_list_is_empty(&queue->reading)) {
-		count = dstor_queue_reap(queue->reads, ends, DSTOR_VULKAN_REAP_MAX, 0);
-		dstor_vulkan_note_reads(queue, ends, count);
-	}
-	if (!queue->uncut)
-		return 0;
 	while (r == 0 && queue->uncut)
 		r = start_part(queue);
 	/* If the daemon is gone, the reads end by themselves. */
-	dstor_submit(queue->reads);
+	dstor_offload_submit(queue->offload);
 	return r == -EAGAIN ? 0 : r;
 }

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/versioned.h"
+#include "vulkan/load/store.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -54,8 +55,8 @@ static int check_fields(const struct dstor_vulkan_load *load)
 	bool shifts = load->mip_shift | load->layer_shift | load->texel_shift.x | load->texel_shift.y |
 		      load->texel_shift.z;
 
-	if (load->flags & ~DSTOR_LOAD_SKIP_CRC || load->reserved)
-		return dstor_fail(EINVAL, "the load sets an unknown flag or a reserved field");
+	if (load->flags & ~(DSTOR_LOAD_SKIP_CRC | DSTOR_VULKAN_LOAD_STORAGE_IMAGE))
+		return dstor_fail(EINVAL, "the load sets an unknown flag");
 	if (!load->request == !load->archive)
 		return dstor_fail(EINVAL, "a load needs either a request or an archive");
 	if (!load->buffer == !load->image)
@@ -269,7 +270,9 @@ int dstor_vulkan_job_new(const struct dstor_vulkan_load *load, uint32_t capabili
 		r = check_shifts(job);
 	if (r == 0 && ours.page_count)
 		r = take_pages(job, capabilities);
-	if (r == 0)
-		*out = DSTOR_TAKE(job);
-	return r;
+	if (r < 0)
+		return r;
+	job->is_stored = dstor_vulkan_may_store(job, capabilities);
+	*out = DSTOR_TAKE(job);
+	return 0;
 }

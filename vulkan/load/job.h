@@ -15,6 +15,7 @@ struct dstor_vulkan_job {
 	struct dstor_list link;
 	uint64_t number;
 	int result;
+	bool is_stored; /* by a shader, and not copied */
 	bool has_begun; /* its image has left old_layout */
 	struct dstor_vulkan_cursor cursor;
 
@@ -39,9 +40,12 @@ struct dstor_vulkan_part {
 
 	struct dstor_vulkan_staging *staging; /* the queue's, or own_staging */
 	struct dstor_vulkan_staging own_staging;
-	uint64_t offset;     /* in that */
-	uint64_t ring_end;   /* the queue's staging is free up to here once the part is done */
-	uint32_t reads;	     /* that have not ended */
+	uint64_t offset;   /* in that */
+	uint64_t ring_end; /* the queue's staging is free up to here once the part is done */
+	bool is_pending;   /* its order has not ended */
+	bool is_on_device;
+	uint32_t view_count;
+	VkImageView *views;  /* for storing: each layer's mips */
 	uint64_t submission; /* 0 before it is in a batch */
 };
 
@@ -69,6 +73,7 @@ enum {
 struct dstor_vulkan_wave {
 	struct dstor_vulkan_batch *batch;
 	uint32_t count, transition_count;
+	bool has_stores;
 	const struct dstor_vulkan_part *parts[DSTOR_VULKAN_WAVE_MAX];
 	VkImage images[DSTOR_VULKAN_WAVE_MAX]; /* theirs, side by side for searching */
 	VkImageMemoryBarrier before[DSTOR_VULKAN_WAVE_MAX], after[DSTOR_VULKAN_WAVE_MAX];

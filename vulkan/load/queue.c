@@ -13,6 +13,8 @@ enum {
 	CAPACITY_DEFAULT = 65536,
 	STAGING_DEFAULT = 64 << 20,
 	STAGING_MIN = 256 << 10,
+	READS_MIN = 16384,
+	STAGING_FOR_A_READ = 32 << 10, /* so that tiles can fill a large staging */
 	/* A wait sleeps on one thing, and looks at the others this often. */
 	NAP_NS = 2000000,
 };
@@ -60,8 +62,11 @@ static int prepare(struct dstor_vulkan_client *client, struct dstor_vulkan_batch
 
 	wave.batch = batch;
 	wave.count = wave.transition_count = 0;
+	wave.has_stores = false;
 	DSTOR_LIST_FOR_EACH(struct dstor_vulkan_part, part, &queue->reading, link) {
-		if (r < 0 || part->reads)
+		if (r < 0 || part->is_pending ||
+		    (&part->link != queue->reading.next &&
+		     !dstor_dispatcher_may_upload(batch, part->size, part->is_on_device)))
 			break;
 		r = dstor_vulkan_wave_add(&wave, part);
 		part->submission = queue->context->submission + 1;
@@ -118,7 +123,7 @@ static void abandon(struct dstor_vulkan_client *client)
 					 .semaphore = queue->semaphore,
 					 .value = queue->enqueued};
 
-	dstor_cancel(queue->reads, 0, 0);
+	dstor_offload_cancel(queue->offload, 0, 0);
 	end_all_jobs(queue, context->error, context->cause);
 	await_device(queue);
 	/* If a lost device refuses this, it has released the waiters itself. */
@@ -134,24 +139,22 @@ static void destroy(struct dstor_vulkan_client *client)
 static int open_queue(struct dstor_vulkan_queue *queue, const struct dstor_vulkan_queue_options *options)
 {
 	struct dstor_vulkan *context = queue->context;
-	struct dstor_queue_options reads = {.struct_size = sizeof(reads),
-					    .capacity = DSTOR_VULKAN_READS_MAX,
-					    .priority = options->priority,
-					    .flags = DSTOR_QUEUE_NONBLOCK | DSTOR_QUEUE_COMPLETIONS,
-					    .name = options->name};
+	uint64_t staging_bytes = options->staging_bytes ? options->staging_bytes : STAGING_DEFAULT;
+	struct dstor_queue_options reads = {
+		.capacity = (uint32_t)dstor_max(staging_bytes / STAGING_FOR_A_READ, READS_MIN),
+		.priority = options->priority,
+		.name = options->name};
 	DSTOR_LOCKED(&context->lock);
 	int r = dstor_vulkan_alive(context);
 
 	if (r == 0 && context->queue_count == DSTOR_VULKAN_QUEUES_MAX)
 		r = dstor_fail(ENOSPC, "a context has at most %d queues", DSTOR_VULKAN_QUEUES_MAX);
 	if (r == 0)
-		r = dstor_vulkan_relay(dstor_queue_create(context->ds, &reads, &queue->reads));
+		r = dstor_offload_new(context, &reads, &queue->offload);
 	if (r == 0)
 		r = dstor_vulkan_timeline_new(context, &queue->semaphore);
 	if (r == 0)
-		r = dstor_vulkan_staging_init(&queue->staging, context,
-					      options->staging_bytes ? options->staging_bytes
-								     : STAGING_DEFAULT);
+		r = dstor_vulkan_staging_init(&queue->staging, context, staging_bytes);
 	if (r < 0)
 		return r;
 	dstor_list_append(&context->clients, &queue->client.link);
@@ -204,6 +207,8 @@ static void leave_context(struct dstor_vulkan_queue *queue)
 	dstor_list_remove(&queue->client.link);
 	if (!queue->context->error)
 		end_all_jobs(queue, -ECANCELED, "");
+	if (queue->offload)
+		dstor_offload_stop(queue->offload);
 }
 
 void dstor_vulkan_queue_destroy(struct dstor_vulkan_queue *queue)
@@ -212,11 +217,13 @@ void dstor_vulkan_queue_destroy(struct dstor_vulkan_queue *queue)
 		return;
 	leave_context(queue);
 	/* Without the lock, so that frames go on meanwhile. */
-	dstor_queue_destroy(queue->reads);
+	if (queue->offload)
+		dstor_offload_settle(queue->offload);
 	await_device(queue);
 
 	DSTOR_LOCKED(&queue->context->lock);
 
+	dstor_offload_free(queue->offload);
 	dstor_list_splice_front(&queue->reading, &queue->uploading);
 	DSTOR_LIST_FOR_EACH(struct dstor_vulkan_part, part, &queue->reading, link)
 		dstor_vulkan_part_free(queue, part);
@@ -245,6 +252,8 @@ int dstor_vulkan_enqueue(struct dstor_vulkan_queue *queue, const struct dstor_vu
 	DSTOR_CLEANUP(dstor_freep) struct dstor_vulkan_job *job = NULL;
 	int r = dstor_vulkan_job_new(load, queue->context->capabilities, &job);
 
+	if (r == 0)
+		r = dstor_dispatcher_check_side(queue->context->dispatcher, job->load.decode);
 	if (r < 0)
 		return r;
 
@@ -276,7 +285,7 @@ int dstor_vulkan_cancel(struct dstor_vulkan_queue *queue, uint64_t mask, uint64_
 	DSTOR_LIST_FOR_EACH(struct dstor_vulkan_job, job, &queue->jobs, link)
 		if ((job->load.tag & mask) == value)
 			dstor_vulkan_job_fail(queue, job, -ECANCELED, "");
-	return dstor_vulkan_relay(dstor_cancel(queue->reads, mask, value));
+	return dstor_offload_cancel(queue->offload, mask, value);
 }
 
 static uint64_t last_arrived(struct dstor_vulkan_queue *queue)
@@ -284,7 +293,7 @@ static uint64_t last_arrived(struct dstor_vulkan_queue *queue)
 	uint64_t number = queue->submitted;
 
 	DSTOR_LIST_FOR_EACH(struct dstor_vulkan_part, part, &queue->reading, link) {
-		if (part->reads)
+		if (part->is_pending)
 			break;
 		number += part->next.is_at_end;
 	}
@@ -317,20 +326,18 @@ static int nap(struct dstor_vulkan_queue *queue, uint64_t number, uint64_t timeo
 	const struct dstor_vulkan_part *oldest =
 		DSTOR_LIST_FIRST(&queue->uploading, struct dstor_vulkan_part, link);
 	uint64_t submission = oldest ? oldest->submission : 0;
-	bool is_submitted = number <= queue->submitted, is_reading = !dstor_list_is_empty(&queue->reading);
-	struct dstor_completion ends[DSTOR_VULKAN_REAP_MAX];
-	int r = 0, count = 0;
+	bool is_submitted = number <= queue->submitted;
+	int r;
 
-	pthread_mutex_unlock(&context->lock);
-	if (is_submitted)
-		r = dstor_vulkan_timeline_wait(context, queue->semaphore, number, timeout_ns);
-	else if (is_reading)
-		count = dstor_queue_reap(queue->reads, ends, DSTOR_VULKAN_REAP_MAX, (int64_t)timeout_ns);
-	else
-		r = dstor_vulkan_timeline_wait(context, context->submission_ended, submission, timeout_ns);
-	pthread_mutex_lock(&context->lock);
-
-	dstor_vulkan_note_reads(queue, ends, count);
+	if (!is_submitted && !dstor_list_is_empty(&queue->reading)) {
+		r = dstor_offload_nap(queue->offload, timeout_ns);
+	} else {
+		pthread_mutex_unlock(&context->lock);
+		r = is_submitted ? dstor_vulkan_timeline_wait(context, queue->semaphore, number, timeout_ns)
+				 : dstor_vulkan_timeline_wait(context, context->submission_ended, submission,
+							      timeout_ns);
+		pthread_mutex_lock(&context->lock);
+	}
 	return r < 0 ? dstor_vulkan_end(context, r) : 0;
 }
 

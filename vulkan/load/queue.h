@@ -1,21 +1,18 @@
 /*
  * A queue cuts its jobs into parts, in order, and gives each the next stretch of a ring of staging. A part is
- * read, goes into a batch once all before it have, and frees its stretch when that batch has ended.
+ * read and decoded, goes into a batch once all before it have, and frees its stretch when that batch has
+ * ended.
  */
 #pragma once
 
 #include "vulkan/load/job.h"
-
-enum {
-	DSTOR_VULKAN_READS_MAX = 16384, /* the capacity of the dstor_queue beneath */
-	DSTOR_VULKAN_REAP_MAX = 256,
-};
+#include "vulkan/offload/dispatcher.h"
 
 /* The context's lock guards it. */
 struct dstor_vulkan_queue {
 	struct dstor_vulkan_client client;
 	struct dstor_vulkan *context;
-	struct dstor_queue *reads;
+	struct dstor_offload *offload;
 	VkSemaphore semaphore;
 	uint32_t capacity;
 	uint64_t enqueued, submitted;
@@ -37,10 +34,6 @@ void dstor_vulkan_job_fail(struct dstor_vulkan_queue *queue, struct dstor_vulkan
 			   const char *cause);
 
 void dstor_vulkan_part_free(struct dstor_vulkan_queue *queue, struct dstor_vulkan_part *part);
-
-/* Takes in what dstor_queue_reap() gave. A negative @count is none. */
-void dstor_vulkan_note_reads(struct dstor_vulkan_queue *queue, const struct dstor_completion *ends,
-			     int count);
 
 /* Frees staging, notes the reads that have ended, and starts further ones. A failure ends the context. */
 int dstor_vulkan_feed(struct dstor_vulkan_queue *queue);

@@ -1,8 +1,7 @@
 /* The commands of parts that have arrived. A barrier drains the device, so parts share them where they can.
  */
-#include "vulkan/load/job.h"
-
 #include "base/cleanup.h"
+#include "vulkan/load/store.h"
 
 #include <string.h>
 
@@ -40,12 +39,17 @@ static struct dstor_texture_region one_tile(struct dstor_texture_region region,
 	return region;
 }
 
+static VkBuffer source_of(const struct dstor_vulkan_part *part)
+{
+	return dstor_vulkan_staging_source(part->staging, part->is_on_device);
+}
+
 static void flush_copies(struct copies *copies)
 {
 	const struct dstor_vulkan_part *part = copies->part;
 
 	if (copies->count)
-		vkCmdCopyBufferToImage(copies->commands, part->staging->source.buffer, part->job->load.image,
+		vkCmdCopyBufferToImage(copies->commands, source_of(part), part->job->load.image,
 				       VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, copies->count, copies->items);
 	copies->count = 0;
 }
@@ -112,21 +116,21 @@ static void copy_to_buffer(VkCommandBuffer commands, const struct dstor_vulkan_p
 {
 	const struct dstor_vulkan_load *load = &part->job->load;
 
-	vkCmdCopyBuffer(commands, part->staging->source.buffer, load->buffer, 1,
+	vkCmdCopyBuffer(commands, source_of(part), load->buffer, 1,
 			&(VkBufferCopy){part->offset, load->buffer_offset + part->start, part->size});
 }
 
 /* One command for part @first, and for all later ones with its source and image. Those become NULL. */
 static void copy_to_image(VkCommandBuffer commands, struct dstor_vulkan_wave *wave, uint32_t first)
 {
-	const struct dstor_vulkan_staging *staging = wave->parts[first]->staging;
+	VkBuffer source = source_of(wave->parts[first]);
 	struct copies copies;
 
 	copies.commands = commands;
 	copies.count = 0;
 	for (uint32_t i = first; i < wave->count; i++) {
 		if (wave->images[i] == wave->images[first] && wave->parts[i] &&
-		    wave->parts[i]->staging == staging) {
+		    source_of(wave->parts[i]) == source) {
 			copies.part = DSTOR_TAKE(wave->parts[i]);
 			copy_mips(&copies);
 		}
@@ -192,7 +196,7 @@ static enum relation relate(const struct dstor_vulkan_job *job, const struct dst
 	    !overlap(a.baseArrayLayer, a.layerCount, b.baseArrayLayer, b.layerCount))
 		return APART;
 	if (memcmp(&a, &b, sizeof(a)) != 0 || load->layout != other->layout ||
-	    present_layout(job) != load->layout)
+	    job->is_stored != earlier->is_stored || present_layout(job) != load->layout)
 		return MUST_FOLLOW;
 	return overlap(job->offset.x, job->extent.width, earlier->offset.x, earlier->extent.width) &&
 			       overlap(job->offset.y, job->extent.height, earlier->offset.y,
@@ -207,18 +211,20 @@ static void add_transition(struct dstor_vulkan_wave *wave, const struct dstor_vu
 {
 	VkImageMemoryBarrier *before = &wave->before[wave->transition_count];
 	VkImageMemoryBarrier *after = &wave->after[wave->transition_count++];
+	VkAccessFlags access = job->is_stored ? VK_ACCESS_SHADER_WRITE_BIT : VK_ACCESS_TRANSFER_WRITE_BIT;
 
 	*before = (VkImageMemoryBarrier){.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
 					 .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-					 .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
+					 .dstAccessMask = access,
 					 .oldLayout = present_layout(job),
-					 .newLayout = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL,
+					 .newLayout = job->is_stored ? VK_IMAGE_LAYOUT_GENERAL
+								     : VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL,
 					 .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
 					 .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
 					 .image = job->load.image,
 					 .subresourceRange = range_of(job)};
 	*after = *before;
-	after->srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT;
+	after->srcAccessMask = access;
 	after->dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
 	after->oldLayout = before->newLayout;
 	after->newLayout = job->load.layout;
@@ -242,9 +248,13 @@ int dstor_vulkan_wave_add(struct dstor_vulkan_wave *wave, const struct dstor_vul
 	if (job->load.image && relation != SHARES_TRANSITION)
 		add_transition(wave, job);
 	job->has_begun = true;
+	wave->has_stores |= job->is_stored;
 	wave->images[wave->count] = job->load.image;
 	wave->parts[wave->count++] = part;
-	return has_bytes(part) && job->load.page_count ? bind_part(wave->batch, part) : 0;
+	if (!has_bytes(part))
+		return 0;
+	dstor_vulkan_staging_publish(part->staging, part->offset, part->size, part->is_on_device);
+	return job->load.page_count ? bind_part(wave->batch, part) : 0;
 }
 
 static void copy_all(VkCommandBuffer commands, struct dstor_vulkan_wave *wave)
@@ -252,12 +262,12 @@ static void copy_all(VkCommandBuffer commands, struct dstor_vulkan_wave *wave)
 	const struct dstor_vulkan_part **parts = wave->parts;
 	uint32_t count = wave->count;
 
-	for (uint32_t i = 0; i < count; i++) {
-		if (has_bytes(parts[i]))
-			dstor_vulkan_staging_publish(parts[i]->staging, parts[i]->offset, parts[i]->size);
-		else
+	for (uint32_t i = 0; i < count; i++)
+		if (!has_bytes(parts[i]))
 			parts[i] = NULL;
-	}
+	for (uint32_t i = 0; i < count; i++)
+		if (parts[i] && parts[i]->job->is_stored)
+			dstor_vulkan_store(wave->batch, DSTOR_TAKE(parts[i]));
 	for (uint32_t i = 0; i < count; i++) {
 		if (parts[i] && parts[i]->job->load.buffer)
 			copy_to_buffer(commands, parts[i]);
@@ -272,16 +282,18 @@ void dstor_vulkan_wave_flush(struct dstor_vulkan_wave *wave)
 		return;
 
 	VkCommandBuffer commands = dstor_vulkan_commands(wave->batch);
+	VkPipelineStageFlags stages = VK_PIPELINE_STAGE_TRANSFER_BIT |
+				      (wave->has_stores ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : 0);
 	VkMemoryBarrier written = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
 				   .srcAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
 				   .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
 
 	if (wave->transition_count)
-		vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-				     VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, NULL, 0, NULL,
-				     wave->transition_count, wave->before);
+		vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, stages, 0, 0, NULL, 0,
+				     NULL, wave->transition_count, wave->before);
 	copy_all(commands, wave);
-	vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0,
-			     1, &written, 0, NULL, wave->transition_count, wave->after);
+	vkCmdPipelineBarrier(commands, stages, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &written, 0, NULL,
+			     wave->transition_count, wave->after);
 	wave->count = wave->transition_count = 0;
+	wave->has_stores = false;
 }

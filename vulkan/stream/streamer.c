@@ -26,7 +26,7 @@ static int upload(struct dstor_streamer *streamer, const struct dstor_change *ch
 		if (texture->is_removed)
 			continue;
 		if (change->kind == DSTOR_CHANGE_MAP) {
-			dstor_vulkan_staging_publish(&streamer->staging, change->offset, change->size);
+			dstor_vulkan_staging_publish(&streamer->staging, change->offset, change->size, false);
 			r = streamer->backend->fill(streamer, texture, change);
 		} else if (change->kind == DSTOR_CHANGE_MIN_MIPS) {
 			dstor_stream_tables_put_map(streamer, texture, change->offset, change->size);

@@ -2,7 +2,6 @@
 #include "tests/vulkan/load/fixture.h"
 
 #include <libdeflate.h>
-#include <lz4.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -24,13 +23,11 @@ static uint8_t *sample(void)
 
 static struct dstor_request compressed(const uint8_t *bytes, uint32_t size)
 {
-	int bound = LZ4_compressBound((int)size);
-	char *packed = test_alloc(bound);
-	struct dstor_request request =
-		rig_file(packed, LZ4_compress_default((const char *)bytes, packed, (int)size, bound));
+	if (rig.is_on_gpu)
+		return rig_shuffled(bytes, size);
 
-	request.stages.compression = DSTOR_COMPRESSION_LZ4;
-	request.dest_size = size;
+	struct dstor_request request = rig_compressed(bytes, size, DSTOR_COMPRESSION_LZ4);
+
 	request.flags = DSTOR_REQUEST_OUTPUT_CRC32;
 	request.crc32 = libdeflate_crc32(0, bytes, size);
 	return request;
@@ -160,7 +157,8 @@ Test(buffers, failed_and_cancelled_loads_write_nothing)
 	cr_assert(strstr(error.message, "uploads") && strstr(error.message, "CRC"), "%s", error.message);
 	cr_assert_eq(rig_error().failures, 0);
 	cr_assert(stats.loads == COUNT && stats.failed_loads == 3 && stats.cancelled_loads == 1);
-	cr_assert_eq(stats.bytes_wrapped + stats.bytes_imported + stats.bytes_copied, 2 * EACH);
+	cr_assert_eq(stats.bytes_wrapped + stats.bytes_imported + stats.bytes_copied,
+		     (2 + rig.is_on_gpu) * EACH);
 	test_buffer_free(rig.device, buffer);
 	rig_close();
 }
@@ -251,7 +249,7 @@ Test(buffers, queues_come_and_go_on_other_threads_while_frames_run)
 static uint32_t path_taken(uint32_t path)
 {
 	const uint8_t *bytes = sample();
-	struct dstor_request request = rig_file(bytes, SIZE);
+	struct dstor_request request = rig.is_on_gpu ? compressed(bytes, SIZE) : rig_file(bytes, SIZE);
 
 	rig.device->options.path = path;
 	rig_start(SMALL_STAGING);
@@ -260,6 +258,7 @@ static uint32_t path_taken(uint32_t path)
 	struct dstor_vulkan_stats stats = rig_stats();
 
 	cr_assert_eq(stats.bytes_wrapped + stats.bytes_imported + stats.bytes_copied, SIZE);
+	cr_assert_eq(stats.gpu_streams, rig.is_on_gpu);
 	return stats.bytes_wrapped    ? DSTOR_VULKAN_PATH_WRAP
 	       : stats.bytes_imported ? DSTOR_VULKAN_PATH_IMPORT
 				      : DSTOR_VULKAN_PATH_COPY;

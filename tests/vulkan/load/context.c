@@ -163,7 +163,8 @@ Test(context, the_tier_follows_from_the_device)
 	cr_assert_eq(support.features.sparseResidencyImage3D, has.sparseResidencyImage3D);
 	cr_assert_eq(support.extension_count,
 		     __builtin_popcount(support.capabilities &
-					(DSTOR_VULKAN_HOST_IMPORT | DSTOR_VULKAN_FULL_SUBGROUPS)));
+					(DSTOR_VULKAN_HOST_IMPORT | DSTOR_VULKAN_STORE_IMAGES |
+					 DSTOR_VULKAN_FULL_SUBGROUPS)));
 
 	for (pretence = pretences; pretence < pretences + DSTOR_COUNT_OF(pretences); pretence++) {
 		assert_ok(dstor_vulkan_query(device->physical, &support));

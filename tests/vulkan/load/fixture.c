@@ -2,14 +2,20 @@
 
 #include "base/cleanup.h"
 #include "base/util.h"
+#include "codec/compress.h"
+#include "codec/shuffle.h"
+#include "vulkan/load/queue.h"
 
+#include <libdeflate.h>
 #include <string.h>
 
 struct rig rig;
 
 void rig_open(void)
 {
-	rig = (struct rig){.device = test_device_open(NULL)};
+	rig = (struct rig){.device = test_device_open(NULL), .is_on_gpu = getenv("DSTOR_TEST_DECODE")};
+	/* A real GPU would otherwise take streams as the timing has it. */
+	rig.device->options.decode = rig.is_on_gpu ? DSTOR_VULKAN_DECODE_ON_GPU : DSTOR_VULKAN_DECODE_ON_CPU;
 	rig.ds = test_connect(&(struct dstor_options){.workers = 2});
 }
 
@@ -66,8 +72,19 @@ struct dstor_vulkan_progress rig_progress(void)
 	return progress;
 }
 
+void rig_await_reads(void)
+{
+	assert_eventually((rig_progress(), !rig.queue->offload->reads_out));
+	dstor_gpu_decoder_wait(rig.context->dispatcher->decoder);
+}
+
 void rig_await_arrival(uint64_t number)
 {
+	rig_await_reads();
+	if (rig.context->dispatcher->router.gpu_backlog) {
+		assert_ok(dstor_vulkan_submit(rig.context, rig.device->queue));
+		assert_vk(vkQueueWaitIdle(rig.device->queue));
+	}
 	assert_eventually(rig_progress().arrived >= number);
 }
 
@@ -102,12 +119,60 @@ struct dstor_request rig_file(const void *bytes, size_t size)
 	return request;
 }
 
+struct dstor_request rig_compressed(const void *bytes, size_t size, enum dstor_compression compression)
+{
+	DSTOR_CLEANUP(dstor_compressor_freep) struct dstor_compressor *compressor = NULL;
+
+	assert_ok(dstor_compressor_new(compression, 1, &compressor));
+
+	size_t bound = dstor_compressor_bound(compressor, size);
+	uint8_t *packed = test_alloc(bound);
+	struct dstor_request request =
+		rig_file(packed, dstor_compressor_run(compressor, bytes, size, packed, bound));
+
+	request.stages.compression = compression;
+	request.dest_size = (uint32_t)size;
+	request.flags = DSTOR_REQUEST_SOURCE_CRC32;
+	request.crc32 = libdeflate_crc32(0, packed, request.source_size);
+	return request;
+}
+
+static const struct dstor_stages shuffled = {.shuffle = DSTOR_SHUFFLE_FIELDS,
+					     .block_format = DSTOR_BLOCK_BC1};
+
+struct dstor_request rig_shuffled(const void *bytes, size_t size)
+{
+	uint8_t *fields = test_alloc(size);
+
+	dstor_shuffle_apply(shuffled.shuffle, shuffled.block_format, bytes, fields, size);
+
+	struct dstor_request request = rig_file(fields, size);
+
+	request.stages = shuffled;
+	request.flags = DSTOR_REQUEST_SOURCE_CRC32;
+	request.crc32 = libdeflate_crc32(0, fields, size);
+	return request;
+}
+
+static int shuffle_if_whole(struct dstor_chooser *chooser, const struct dstor_choice_input *input, void *dest,
+			    struct dstor_choice *choice, void *context)
+{
+	(void)context;
+	if (input->size % 8)
+		return dstor_chooser_run(chooser, input, dest, choice);
+	dstor_shuffle_apply(shuffled.shuffle, shuffled.block_format, input->bytes, dest, input->size);
+	*choice = (struct dstor_choice){.stages = shuffled, .stored_size = input->size};
+	return 0;
+}
+
 struct dstor_archive *rig_archive(struct dstor_source source, struct dstor_writer_options options)
 {
 	const char *path = test_path(new_name());
 	struct dstor_archive *archive = NULL;
 
 	options.threads = 1;
+	if (rig.is_on_gpu && options.choice.codec == DSTOR_CODEC_NONE)
+		options.choose = shuffle_if_whole;
 	assert_ok(dstor_archive_write(path, &source, 1, &options, NULL));
 	assert_ok(dstor_archive_open(rig.ds, path, 0, &archive));
 	return archive;
@@ -231,6 +296,12 @@ static void create_image(struct picture *picture, bool sparse)
 					   VK_IMAGE_USAGE_SAMPLED_BIT};
 	VkMemoryRequirements needs;
 
+	if (rig.stores_images) {
+		info.flags |=
+			VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT |
+			(texture->block_width > 1 ? VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT : 0);
+		info.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
+	}
 	assert_vk(vkCreateImage(rig.device->device, &info, NULL, &picture->image));
 	vkGetImageMemoryRequirements(rig.device->device, picture->image, &needs);
 	picture->memory = test_device_allocate(rig.device, needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);

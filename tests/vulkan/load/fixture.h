@@ -22,6 +22,9 @@ extern struct rig {
 	struct dstor *ds;
 	struct dstor_vulkan *context;
 	struct dstor_vulkan_queue *queue;
+	/* With DSTOR_TEST_DECODE=gpu the GPU is forced, and what would be stored as it is gets shuffled. */
+	bool is_on_gpu;
+	bool stores_images; /* set it for pictures that take DSTOR_VULKAN_LOAD_STORAGE_IMAGE */
 } rig;
 
 /* The device and the connection; then the context and its queue, anew each time. */
@@ -35,7 +38,10 @@ void rig_wait(uint64_t number);
 /* Both, and gives the load's outcome. */
 int rig_load(struct dstor_vulkan_load *load);
 
-/* Waits until load @number is in staging. */
+/* Waits until the engine and the compiler have done their part, so that a frame can decode all. */
+void rig_await_reads(void);
+
+/* Waits until load @number is in staging. If the GPU decodes, that takes a frame. */
 void rig_await_arrival(uint64_t number);
 
 struct dstor_vulkan_progress rig_progress(void);
@@ -44,6 +50,12 @@ struct dstor_error rig_error(void);
 
 /* Writes a file, and gives a plain request for all of it. */
 struct dstor_request rig_file(const void *bytes, size_t size);
+
+/* The same for @bytes compressed, with the source's CRC. */
+struct dstor_request rig_compressed(const void *bytes, size_t size, enum dstor_compression compression);
+
+/* And for whole BC1 blocks shuffled, whose kernel is the quickest to compile. */
+struct dstor_request rig_shuffled(const void *bytes, size_t size);
 
 /* With the one asset @source. */
 struct dstor_archive *rig_archive(struct dstor_source source, struct dstor_writer_options options);

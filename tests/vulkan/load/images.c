@@ -22,6 +22,8 @@ static bool meet(int32_t start, uint32_t size, int32_t other_start, uint32_t oth
 	return start < other_start + (int32_t)other_size && other_start < start + (int32_t)size;
 }
 
+static unsigned copy_commands;
+
 typedef void copy_fn(VkCommandBuffer commands, VkBuffer buffer, VkImage image, VkImageLayout layout,
 		     uint32_t count, const VkBufferImageCopy *copies);
 copy_fn __real_vkCmdCopyBufferToImage, __wrap_vkCmdCopyBufferToImage;
@@ -42,6 +44,7 @@ void __wrap_vkCmdCopyBufferToImage(VkCommandBuffer commands, VkBuffer buffer, Vk
 			    meet(a->imageOffset.z, a->imageExtent.depth, b->imageOffset.z,
 				 b->imageExtent.depth))
 				cr_assert_fail("two regions of a copy overlap");
+	copy_commands++;
 	__real_vkCmdCopyBufferToImage(commands, buffer, image, layout, count, copies);
 }
 
@@ -106,7 +109,9 @@ static uint64_t enqueue_region(struct picture *picture, struct dstor_texture_reg
 		     .old_layout = picture->layout, .layout = picture->layout);
 	struct dstor_request request;
 
-	if (way != FROM_ARCHIVE) {
+	if (way == FROM_ARCHIVE) {
+		load->flags = rig.stores_images ? DSTOR_VULKAN_LOAD_STORAGE_IMAGE : 0;
+	} else {
 		region.form = way == FROM_TILES ? DSTOR_FORM_TILES : DSTOR_FORM_LINEAR;
 		region.row_alignment = way == FROM_PADDED_ROWS ? 256 : 0;
 		region.mip_alignment = way == FROM_PADDED_ROWS ? 512 : 0;
@@ -143,6 +148,7 @@ static void check_every_way(uint64_t staging_bytes)
 		picture_free(&picture);
 	}
 	cr_assert_eq(rig_error().failures, 0);
+	cr_assert(rig_stats().gpu_refusals == 0 && (rig_stats().gpu_streams > 0) == rig.is_on_gpu);
 }
 
 Test(images, regions_arrive_from_archives_and_requests)
@@ -150,6 +156,38 @@ Test(images, regions_arrive_from_archives_and_requests)
 	rig_open();
 	check_every_way(SMALL_STAGING);
 	check_every_way(5 * SMALL_STAGING);
+	rig_close();
+}
+
+Test(images, a_shader_fills_those_that_allow_it)
+{
+	uint64_t state = test_seed();
+
+	rig_open();
+	if (!(rig.device->support.capabilities & DSTOR_VULKAN_STORE_IMAGES)) {
+		rig_close();
+		cr_skip_test("the device cannot store images");
+	}
+	rig.stores_images = true;
+	rig_start(SMALL_STAGING);
+	for (size_t i = 0; i < DSTOR_COUNT_OF(recipes); i++) {
+		struct picture picture =
+			picture_new(recipes[i], stored, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL, false);
+		bool suits = picture.texture.dimensions == 2 && picture.texture.element_bytes >= 8;
+
+		/* Copies and stores meet in one image. */
+		for (int j = 0; j < 4; j++)
+			enqueue_region(&picture, random_region(&picture.texture, &state),
+				       j == 1 ? FROM_ROWS : FROM_ARCHIVE);
+		rig_wait(rig_progress().enqueued);
+		picture_check(&picture, NULL);
+		copy_commands = 0;
+		rig_wait(enqueue_region(&picture, (struct dstor_texture_region){0}, FROM_ARCHIVE));
+		picture_check(&picture, NULL);
+		cr_assert_eq(copy_commands == 0, suits, "%s", recipes[i].format);
+		picture_free(&picture);
+	}
+	cr_assert_eq(rig_error().failures, 0);
 	rig_close();
 }
 

@@ -3,8 +3,9 @@ foreach name : ['CmdCopyBufferToImage', 'GetPhysicalDeviceFeatures', 'GetPhysica
   vulkan_wraps += '-Wl,--wrap=vk' + name
 endforeach
 
-test_vulkan_load = executable('test-vulkan-load', 'buffers.c', 'context.c', 'faults.c', 'fixture.c', 'images.c',
-  dependencies: [vulkan_injector, vulkan_support, encode, made_textures, libdeflate, liblz4],
+test_vulkan_load = executable('test-vulkan-load',
+  'buffers.c', 'context.c', 'decoding.c', 'faults.c', 'fixture.c', 'images.c',
+  dependencies: [vulkan_injector, vulkan_support, encode, made_textures, libdeflate],
   link_args: vulkan_wraps,
 )
 
@@ -16,4 +17,15 @@ foreach driver : vulkan_drivers
     depends: programs,
     timeout: test_timeout,
   )
+  test('vulkan-load-on-gpu-' + driver, with_driver,
+    args: [driver, test_vulkan_load, criterion_args, '--filter', '@(buffers|images|paths)/*'],
+    env: {'DSTOR_TEST_HOST': driver == 'sparse' ? 'daemon' : 'embedded', 'DSTOR_TEST_DECODE': 'gpu'},
+    depends: programs,
+    timeout: test_timeout,
+  )
 endforeach
+
+test('vulkan-route',
+  executable('test-vulkan-route', 'route.c', dependencies: [vulkan_loads, support]),
+  args: criterion_args,
+)

@@ -1,0 +1,20 @@
+/*
+ * Fills images with a shader. NVIDIA's driver takes 2 us for each mip of a copy, and moves 76 GB/s at most,
+ * which would cost more than the decoding before it.
+ */
+#pragma once
+
+#include "vulkan/load/job.h"
+
+/* Whether the job allows it, and has a texture that suits. */
+bool dstor_vulkan_may_store(const struct dstor_vulkan_job *job, uint32_t capabilities);
+
+/* Makes the part's views. They take longer than the commands, so they are made while its bytes are read. */
+int dstor_vulkan_store_prepare(struct dstor_vulkan *context, struct dstor_vulkan_part *part);
+void dstor_vulkan_store_release(const struct dstor_vulkan *context, struct dstor_vulkan_part *part);
+
+/* The image has VK_IMAGE_LAYOUT_GENERAL. */
+void dstor_vulkan_store(struct dstor_vulkan_batch *batch, const struct dstor_vulkan_part *part);
+
+/* Takes NULL. */
+void dstor_vulkan_storer_free(const struct dstor_vulkan *context, struct dstor_vulkan_storer *storer);

@@ -1,0 +1,344 @@
+#include "vulkan/offload/dispatcher.h"
+
+#include "base/cpu.h"
+#include "base/error.h"
+
+enum {
+	FAMILIES_MAX = 64,
+	/* Of output in one batch. It bounds the scratch, and lets a wait record one while another runs. */
+	ROUND_BYTES = 256 << 20,
+	/* Between frames. While they run, more arrives for the next, which fills the GPU better. */
+	DECODING_ROUNDS_MAX = 2,
+};
+
+enum mark {
+	BEGUN,
+	UPLOADED,
+	DECODED,
+	MARK_COUNT,
+};
+
+/* What we keep of one submission. */
+struct round {
+	struct dstor_list link;
+	uint64_t submission;
+	VkQueryPool marks;
+	struct dstor_gpu_batch *streams; /* made at its first use */
+	bool is_recorded;
+	uint64_t upload_work, decode_work;
+	uint64_t output_bytes;
+};
+
+int dstor_dispatcher_check_side(const struct dstor_dispatcher *dispatcher, uint32_t decode)
+{
+	if (decode > DSTOR_VULKAN_DECODE_ON_GPU)
+		return dstor_fail(EINVAL, "decode is %u, which is no enum dstor_vulkan_decode", decode);
+	if (decode == DSTOR_VULKAN_DECODE_ON_GPU && !dispatcher->decoder)
+		return dstor_fail(ENOTSUP, "decoding on the GPU needs the features of DSTOR_VULKAN_DECODE");
+	return 0;
+}
+
+static void read_device(struct dstor_dispatcher *dispatcher, const struct dstor_vulkan *context)
+{
+	VkPhysicalDeviceProperties properties;
+	VkQueueFamilyProperties families[FAMILIES_MAX];
+	uint32_t count = FAMILIES_MAX;
+
+	vkGetPhysicalDeviceProperties(context->physical, &properties);
+	vkGetPhysicalDeviceQueueFamilyProperties(context->physical, &count, families);
+
+	uint32_t bits = families[context->queue_family].timestampValidBits;
+
+	dispatcher->device_is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+	dispatcher->tick_ns = properties.limits.timestampPeriod;
+	dispatcher->tick_mask = bits ? UINT64_MAX >> (64 - bits) : 0;
+}
+
+int dstor_dispatcher_new(struct dstor_vulkan *context, const struct dstor_vulkan_options *options)
+{
+	struct dstor_dispatcher *dispatcher = malloc(sizeof(*dispatcher));
+	int r = 0;
+
+	if (!dispatcher)
+		return dstor_fail(ENOMEM, "no memory for a context");
+	*dispatcher = (struct dstor_dispatcher){.context = context,
+						.decode = options->decode,
+						.router = dstor_router_make(dstor_cpu_count())};
+	context->dispatcher = dispatcher;
+	for (int lane = 0; lane < DSTOR_DISPATCHER_LANES; lane++)
+		dstor_list_init(&dispatcher->lanes[lane]);
+	dstor_list_init(&dispatcher->idle);
+	dstor_list_init(&dispatcher->running);
+	dispatcher->router.cap_ns = options->gpu_ns_per_frame;
+	read_device(dispatcher, context);
+	if (context->capabilities & DSTOR_VULKAN_DECODE)
+		r = dstor_gpu_decoder_new(
+			context, &(struct dstor_gpu_decoder_options){.cache = options->pipeline_cache},
+			&dispatcher->decoder);
+	return r < 0 ? r : dstor_dispatcher_check_side(dispatcher, options->decode);
+}
+
+void dstor_dispatcher_free(struct dstor_dispatcher *dispatcher)
+{
+	if (!dispatcher)
+		return;
+	dstor_list_splice_front(&dispatcher->idle, &dispatcher->running);
+	DSTOR_LIST_FOR_EACH(struct round, round, &dispatcher->idle, link) {
+		vkDestroyQueryPool(dispatcher->context->device, round->marks, NULL);
+		dstor_gpu_batch_freep(&round->streams);
+		free(round);
+	}
+	dstor_gpu_decoder_freep(&dispatcher->decoder);
+	free(dispatcher);
+}
+
+int dstor_vulkan_set_decoding(struct dstor_vulkan *context, uint32_t decode, uint64_t gpu_ns_per_frame)
+{
+	DSTOR_LOCKED(&context->lock);
+	int r = dstor_dispatcher_check_side(context->dispatcher, decode);
+
+	if (r == 0) {
+		context->dispatcher->decode = decode;
+		context->dispatcher->router.cap_ns = gpu_ns_per_frame;
+	}
+	return r;
+}
+
+/* ---- The batch in the making ---- */
+
+static struct round *present_round(const struct dstor_dispatcher *dispatcher)
+{
+	return DSTOR_CONTAINER_OF(dispatcher->idle.next, struct round, link);
+}
+
+static int add_round(struct dstor_dispatcher *dispatcher)
+{
+	DSTOR_CLEANUP(dstor_freep) struct round *round = calloc(1, sizeof(*round));
+	VkQueryPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+				      .queryType = VK_QUERY_TYPE_TIMESTAMP,
+				      .queryCount = MARK_COUNT};
+
+	if (!round)
+		return dstor_fail(ENOMEM, "no memory for a submission");
+
+	int r = dstor_vulkan_check(vkCreateQueryPool(dispatcher->context->device, &info, NULL, &round->marks),
+				   "create timestamps");
+
+	if (r == 0)
+		dstor_list_append(&dispatcher->idle, &DSTOR_TAKE(round)->link);
+	return r;
+}
+
+static void mark(const struct dstor_dispatcher *dispatcher, VkCommandBuffer commands, enum mark which)
+{
+	if (dispatcher->tick_mask)
+		vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+				    present_round(dispatcher)->marks, which);
+}
+
+int dstor_dispatcher_begin(struct dstor_dispatcher *dispatcher, struct dstor_vulkan_batch *batch)
+{
+	int r = dstor_dispatcher_collect(dispatcher);
+
+	if (r == 0 && dstor_list_is_empty(&dispatcher->idle))
+		r = add_round(dispatcher);
+	if (r < 0)
+		return r;
+	/* A collection within the batch must not put another round first. */
+	dispatcher->is_recording = true;
+	dispatcher->upload_work = 0;
+	dstor_router_note_batch(&dispatcher->router, batch->is_frame, dstor_now_ns());
+	vkCmdResetQueryPool(batch->commands, present_round(dispatcher)->marks, 0, MARK_COUNT);
+	mark(dispatcher, batch->commands, BEGUN);
+	return 0;
+}
+
+bool dstor_dispatcher_may_upload(const struct dstor_vulkan_batch *batch, uint64_t size, bool is_on_device)
+{
+	const struct dstor_dispatcher *dispatcher = batch->context->dispatcher;
+
+	return !batch->is_frame || dispatcher->upload_work + dstor_upload_work(size, is_on_device) <=
+					   dstor_router_upload_allowance(&dispatcher->router);
+}
+
+static int give_stream(struct dstor_dispatcher *dispatcher, struct dstor_order *order,
+		       const struct dstor_pipeline *pipeline)
+{
+	struct round *round = present_round(dispatcher);
+	struct dstor_order_stream *stream = &order->streams[order->given];
+	const struct dstor_vulkan_staging *staging = order->staging;
+	int r = round->streams ? 0 : dstor_gpu_batch_new(dispatcher->decoder, &round->streams);
+
+	if (r == 0)
+		r = dstor_gpu_batch_add(
+			round->streams,
+			&(struct dstor_gpu_stream){
+				.pipeline = pipeline,
+				.bytes = (uint8_t *)dstor_buffer_data(staging->loaded) + stream->input,
+				.source = staging->source.address + stream->input,
+				.dest = staging->twin.address + order->offset + stream->request.dest_offset,
+				.is_in_host_memory = true});
+	if (r < 0)
+		return r;
+	dstor_vulkan_staging_send(staging, stream->input, pipeline->source_size);
+	stream->number = r;
+	stream->submission = order->offload->submission = round->submission;
+	order->given++;
+	return 0;
+}
+
+/* False once the round is full. Its first stream always fits. */
+static bool give_order(struct dstor_dispatcher *dispatcher, struct dstor_order *order, uint64_t allowance)
+{
+	struct round *round = present_round(dispatcher);
+
+	while (!order->reads && !order->result && !order->is_refused && order->given < order->count) {
+		const struct dstor_order_stream *stream = &order->streams[order->given];
+		struct dstor_pipeline pipeline = dstor_share_pipeline(&stream->request, stream->share);
+		uint64_t work = dstor_gpu_work(&pipeline);
+
+		if (round->decode_work && (round->decode_work + work > allowance ||
+					   round->output_bytes + pipeline.output_size > ROUND_BYTES))
+			return false;
+
+		int r = give_stream(dispatcher, order, &pipeline);
+
+		if (r < 0) {
+			order->is_refused = r != -EAGAIN;
+			break;
+		}
+		round->decode_work += work;
+		round->output_bytes += pipeline.output_size;
+	}
+	if (order->is_refused)
+		dstor_offload_advance(order);
+	return true;
+}
+
+static bool give_all(struct dstor_dispatcher *dispatcher, uint64_t allowance)
+{
+	for (int lane = 0; lane < DSTOR_DISPATCHER_LANES; lane++)
+		DSTOR_LIST_FOR_EACH(struct dstor_order, order, &dispatcher->lanes[lane], link)
+			if (!give_order(dispatcher, order, allowance))
+				return false;
+	return true;
+}
+
+void dstor_dispatcher_finish(struct dstor_dispatcher *dispatcher, struct dstor_vulkan_batch *batch)
+{
+	struct round *round = present_round(dispatcher);
+
+	round->submission = dispatcher->context->submission + 1;
+	round->upload_work = dispatcher->upload_work;
+	round->decode_work = round->output_bytes = 0;
+	mark(dispatcher, batch->commands, UPLOADED);
+	if (batch->is_frame)
+		dispatcher->has_more = !give_all(
+			dispatcher, dstor_router_decode_allowance(&dispatcher->router, round->upload_work));
+	else if (dispatcher->decoding_rounds < DECODING_ROUNDS_MAX)
+		dispatcher->has_more = !give_all(dispatcher, UINT64_MAX);
+	/* Without memory for scratch, every verdict counts as bad. */
+	if (round->decode_work)
+		round->is_recorded =
+			dstor_gpu_batch_record(round->streams, dstor_vulkan_commands(batch)) == 0;
+	mark(dispatcher, batch->commands, DECODED);
+	dispatcher->is_recording = false;
+}
+
+void dstor_dispatcher_submitted(struct dstor_dispatcher *dispatcher)
+{
+	struct round *round = present_round(dispatcher);
+
+	dispatcher->decoding_rounds += round->decode_work > 0;
+	dstor_list_move(&dispatcher->running, &round->link);
+}
+
+/* ---- Batches that have ended ---- */
+
+static void judge(struct dstor_dispatcher *dispatcher, const struct round *round, struct dstor_order *order)
+{
+	for (; order->judged < order->given && order->streams[order->judged].submission == round->submission;
+	     order->judged++) {
+		const struct dstor_order_stream *stream = &order->streams[order->judged];
+		struct dstor_pipeline pipeline = dstor_share_pipeline(&stream->request, stream->share);
+		uint64_t work = dstor_gpu_work(&pipeline);
+
+		order->is_refused |=
+			!round->is_recorded || dstor_gpu_batch_verdict(round->streams, stream->number) < 0;
+		order->gpu_work -= work;
+		dispatcher->router.gpu_backlog -= work;
+	}
+	dstor_offload_advance(order);
+}
+
+static uint64_t ns_between(const struct dstor_dispatcher *dispatcher, uint64_t first, uint64_t last)
+{
+	return (uint64_t)((double)((last - first) & dispatcher->tick_mask) * dispatcher->tick_ns);
+}
+
+static int learn(struct dstor_dispatcher *dispatcher, const struct round *round)
+{
+	struct dstor_vulkan_stats *stats = &dispatcher->context->stats;
+	uint64_t ticks[MARK_COUNT];
+	VkResult result = vkGetQueryPoolResults(dispatcher->context->device, round->marks, 0, MARK_COUNT,
+						sizeof(ticks), ticks, sizeof(*ticks), VK_QUERY_RESULT_64_BIT);
+
+	if (result != VK_SUCCESS)
+		return dstor_vulkan_check(result, "read timestamps");
+
+	uint64_t upload_ns = ns_between(dispatcher, ticks[BEGUN], ticks[UPLOADED]);
+	uint64_t decode_ns = ns_between(dispatcher, ticks[UPLOADED], ticks[DECODED]);
+
+	stats->gpu_ns += upload_ns + decode_ns;
+	if (round->upload_work)
+		dstor_pace_learn(&dispatcher->router.uploading, round->upload_work, upload_ns);
+	if (round->decode_work && round->is_recorded) {
+		stats->gpu_decode_ns += decode_ns;
+		dstor_pace_learn(&dispatcher->router.decoding, round->decode_work, decode_ns);
+	}
+	return 0;
+}
+
+int dstor_dispatcher_collect(struct dstor_dispatcher *dispatcher)
+{
+	uint64_t ended = 0;
+
+	if (dstor_list_is_empty(&dispatcher->running) || dispatcher->is_recording)
+		return 0;
+
+	int r = dstor_vulkan_timeline_value(dispatcher->context, dispatcher->context->submission_ended,
+					    &ended);
+
+	DSTOR_LIST_FOR_EACH(struct round, round, &dispatcher->running, link) {
+		if (r < 0 || round->submission > ended)
+			break;
+		r = dispatcher->tick_mask ? learn(dispatcher, round) : 0;
+		dstor_list_remove(&round->link);
+		/* Those with scratch are used first, so that few get any. */
+		if (round->streams)
+			dstor_list_prepend(&dispatcher->idle, &round->link);
+		else
+			dstor_list_append(&dispatcher->idle, &round->link);
+		if (!round->decode_work)
+			continue;
+		for (int lane = 0; lane < DSTOR_DISPATCHER_LANES; lane++)
+			DSTOR_LIST_FOR_EACH(struct dstor_order, order, &dispatcher->lanes[lane], link)
+				judge(dispatcher, round, order);
+		dstor_gpu_batch_reset(round->streams);
+		dispatcher->decoding_rounds--;
+	}
+	return r;
+}
+
+uint64_t dstor_dispatcher_awaited(const struct dstor_dispatcher *dispatcher)
+{
+	DSTOR_LIST_FOR_EACH(struct round, round, &dispatcher->running, link)
+		if (round->decode_work)
+			return round->submission;
+	return 0;
+}
+
+bool dstor_dispatcher_is_ready(const struct dstor_dispatcher *dispatcher)
+{
+	return dispatcher->has_more && dispatcher->decoding_rounds < DECODING_ROUNDS_MAX;
+}
