@@ -87,12 +87,13 @@ static void print(const struct command *command)
 	       duel->ratio.max);
 	printf("\nThe frame's call, with new feedback for %u textures of 16384x16384\n",
 	       command->crowds[0].moving);
-	puts("  textures  median ms  p99 ms  CPU ms  new regions  loads  evictions  B/tile  B/resident");
+	puts("  textures  median ms  p99 ms  CPU ms  update ms  new regions  loads  evictions  B/tile  "
+	     "B/resident");
 	for (const struct crowd_result *crowd = command->crowds; crowd < command->crowds + 2; crowd++)
-		printf("  %8u  %9.3f  %6.3f  %6.3f  %11.0f  %5.0f  %9.0f  %6.2f  %10.1f\n", crowd->textures,
-		       crowd->median_ns.median / 1e6, (double)crowd->p99_ns / 1e6,
-		       (double)crowd->cpu_ns / 1e6, crowd->changed_regions, crowd->loads, crowd->evictions,
-		       crowd->tile_bytes, crowd->slot_bytes);
+		printf("  %8u  %9.3f  %6.3f  %6.3f  %9.3f  %11.0f  %5.0f  %9.0f  %6.2f  %10.1f\n",
+		       crowd->textures, crowd->median_ns.median / 1e6, (double)crowd->p99_ns / 1e6,
+		       (double)crowd->cpu_ns / 1e6, (double)crowd->update_ns / 1e6, crowd->changed_regions,
+		       crowd->loads, crowd->evictions, crowd->tile_bytes, crowd->slot_bytes);
 }
 
 static json_t *to_json(const struct command *command)
@@ -104,13 +105,14 @@ static json_t *to_json(const struct command *command)
 
 	for (const struct crowd_result *crowd = command->crowds; crowd < command->crowds + 2; crowd++)
 		output_append(&crowds,
-			      json_pack("{si si so sI sI sf sf sf sf sf}", "textures", crowd->textures,
+			      json_pack("{si si so sI sI sI sf sf sf sf sf}", "textures", crowd->textures,
 					"moving", crowd->moving, "call_ns",
 					series_to_json(&crowd->median_ns, rounds), "call_p99_ns",
 					(json_int_t)crowd->p99_ns, "call_cpu_ns", (json_int_t)crowd->cpu_ns,
-					"new_regions", crowd->changed_regions, "loads", crowd->loads,
-					"evictions", crowd->evictions, "bytes_per_virtual_tile",
-					crowd->tile_bytes, "bytes_per_resident_tile", crowd->slot_bytes));
+					"update_ns", (json_int_t)crowd->update_ns, "new_regions",
+					crowd->changed_regions, "loads", crowd->loads, "evictions",
+					crowd->evictions, "bytes_per_virtual_tile", crowd->tile_bytes,
+					"bytes_per_resident_tile", crowd->slot_bytes));
 
 	json_t *tiles = json_pack(
 		"{si sI so so so ss}", "textures", flight->textures, "tiles", (json_int_t)flight->tiles,

@@ -39,7 +39,7 @@ struct crowd {
 	uint8_t (*feedback)[REGIONS];
 	uint64_t frame, steps;
 	struct dstor_residency_stats warm;
-	struct dstor_histogram all_ns, cpu_ns;
+	struct dstor_histogram all_ns, cpu_ns, update_ns;
 	uint64_t changed_regions;
 };
 
@@ -162,10 +162,12 @@ static int make_frame(struct crowd *crowd, uint64_t *ns)
 	for (uint32_t i = 0; i < moving; i++)
 		dstor_streamed_feedback(crowd->moving[i], 0, crowd->feedback[i]);
 
+	uint64_t feedback_ns = dstor_now_ns() - start_ns;
 	int r = stream_update(crowd->residency, &crowd->frame, &changes);
 
 	*ns = dstor_now_ns() - start_ns;
 	dstor_histogram_record(&crowd->cpu_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns);
+	dstor_histogram_record(&crowd->update_ns, *ns - feedback_ns);
 	while (r >= 0 && (r = dstor_get_counters(crowd->ds, &counters)) >= 0 && counters.depth)
 		usleep(1000);
 	return r;
@@ -230,7 +232,7 @@ static int gather(struct crowds *crowds, struct crowd *crowd)
 	}
 	crowd->warm = stream_stats(crowd->residency);
 	crowd->changed_regions = 0;
-	crowd->cpu_ns = (struct dstor_histogram){0};
+	crowd->cpu_ns = crowd->update_ns = (struct dstor_histogram){0};
 	result->tile_bytes = (with_textures - empty) / (double)crowd->warm.virtual_tiles;
 	result->slot_bytes =
 		(heap_bytes() - with_textures) / (double)dstor_max(crowd->warm.resident_tiles, 1);
@@ -263,6 +265,7 @@ static void summarise(const struct crowd *crowd, unsigned rounds)
 	series_summarise(&result->median_ns, rounds);
 	result->p99_ns = dstor_histogram_percentile(&crowd->all_ns, 99);
 	result->cpu_ns = dstor_histogram_percentile(&crowd->cpu_ns, 50);
+	result->update_ns = dstor_histogram_percentile(&crowd->update_ns, 50);
 	result->changed_regions = (double)crowd->changed_regions / frames;
 	result->loads = (double)(stats.loads - crowd->warm.loads) / frames;
 	result->evictions = (double)(stats.evictions - crowd->warm.evictions) / frames;

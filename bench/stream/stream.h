@@ -37,6 +37,7 @@ struct crowd_result {
 	struct series median_ns; /* of each round's frames */
 	uint64_t p99_ns;
 	uint64_t cpu_ns;			  /* the median of the calling thread's */
+	uint64_t update_ns;			  /* the median without the feedback */
 	double changed_regions, loads, evictions; /* in a frame */
 	double tile_bytes, slot_bytes;		  /* of the heap */
 };
