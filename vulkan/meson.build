@@ -45,19 +45,7 @@ libdstor_vulkan_dependency = declare_dependency(
 )
 meson.override_dependency('dstor-vulkan', libdstor_vulkan_dependency)
 
-bcpack_spirv = custom_target(
-  input: 'bcpack/patch.comp',
-  output: 'bcpack_spirv.h',
-  depfile: 'bcpack_spirv.d',
-  command: [
-    glslang, '--quiet', '--target-env', 'vulkan1.2', '--vn', 'bcpack_spirv', '--depfile', '@DEPFILE@',
-    '-o', '@OUTPUT@', '@INPUT@',
-  ],
-)
-
 gpu = declare_dependency(
-  link_with: static_library('gpu', 'bcpack.c', 'device.c', 'patches.c', bcpack_spirv,
-    dependencies: [bcpack, vulkan_loads],
-  ),
+  link_with: static_library('gpu', 'device.c', dependencies: vulkan_loads),
   dependencies: [bcpack, vulkan_loads],
 )

@@ -4,7 +4,7 @@ paint = declare_dependency(
 )
 
 test_bcpack = executable('test-bcpack',
-  'blocks.c', 'damage.c', 'forged.c', 'frozen.c', 'real.c', 'sample.c', 'shapes.c',
+  'blocks.c', 'damage.c', 'forge.c', 'forged.c', 'frozen.c', 'real.c', 'sample.c', 'shapes.c',
   c_args: '-DFROZEN_FOLDER="@0@"'.format(meson.current_source_dir() / 'frozen'),
   dependencies: [encode, paint, support],
 )

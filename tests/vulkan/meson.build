@@ -3,15 +3,6 @@ if not has_vulkan
   subdir_done()
 endif
 
-test('vulkan',
-  executable('test-vulkan', 'batch.c', 'bcpack.c', 'keep_loaded.c', '../bcpack/sample.c',
-    c_args: '-DFROZEN_FOLDER="@0@"'.format(meson.project_source_root() / 'tests/bcpack/frozen'),
-    dependencies: [gpu, paint, support],
-  ),
-  args: criterion_args,
-  timeout: test_timeout,
-)
-
 with_driver = find_program('with-driver')
 vulkan_drivers = ['lavapipe', 'sparse', 'gpu']
 

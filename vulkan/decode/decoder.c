@@ -1,6 +1,7 @@
 /* Which kernels a stream needs, and the thread that compiles each when it is first asked for. */
 #include "base/thread.h"
 #include "base/util.h"
+#include "vulkan/decode/bcpack/bcpack.h"
 #include "vulkan/decode/gdeflate/gdeflate.h"
 #include "vulkan/decode/internal.h"
 
@@ -9,8 +10,7 @@
 _Static_assert(DSTOR_GPU_SLOTS < 64, "a mask has a bit for each");
 
 static const struct dstor_gpu_codec *const codecs[DSTOR_GPU_CODECS] = {
-	[DSTOR_GPU_CODEC_BCPACK] = NULL,
-
+	[DSTOR_GPU_CODEC_BCPACK] = &dstor_gpu_bcpack,
 	[DSTOR_GPU_CODEC_GDEFLATE] = &dstor_gpu_gdeflate,
 };
 

@@ -1,5 +1,5 @@
 decode_sources = files('batch.c', 'decoder.c', 'move.c', 'plan.c')
-decode_sources += files('gdeflate/gdeflate.c')
+decode_sources += files('bcpack/bcpack.c', 'bcpack/constants.c', 'gdeflate/gdeflate.c')
 
 # NAME: [source, arguments of glslang] gives NAME_spirv[] in "vulkan/decode/NAME_spirv.h".
 decode_shaders = {
@@ -8,6 +8,10 @@ decode_shaders = {
   'swizzle': ['swizzle.comp'],
   'unshuffle': ['unshuffle.comp'],
 }
+
+foreach format : ['bc1', 'bc2', 'bc3', 'bc4', 'bc5', 'bc6h', 'bc7']
+  decode_shaders += {'bcpack_' + format: ['bcpack/patch.comp', '-DFORMAT=' + format.to_upper(), '-g0']}
+endforeach
 
 foreach name, shader : decode_shaders
   arguments = []
