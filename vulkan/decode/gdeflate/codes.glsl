@@ -9,49 +9,68 @@ const uint SYMBOLS = LITLEN_SYMBOLS + DISTANCE_SYMBOLS;
 /* The precode borrows the place of the distances' code. */
 const uint LITLEN_CODE = 0, DISTANCE_CODE = 16, PRECODE = DISTANCE_CODE;
 
-const uint CODE_SPACE = 1 << 16;
+const uint CODE_BITS_MAX = 15, CODE_SPACE = 1 << CODE_BITS_MAX;
 
-/* struct constants and the fields of a meaning, as in gdeflate.c. An entry also has its codeword's length. */
+/* These, and the fields of a meaning, are as in gdeflate.c. */
 layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Constants {
 	uint meanings[SYMBOLS + PRECODE_SYMBOLS];
 	uint fixed_lengths[SYMBOLS / 8];
 	uint precode_order[PRECODE_SYMBOLS];
 };
 
-const uint LENGTH_MASK = 31, IS_LITERAL = 1 << 5, STOPS = 1 << 6, IS_INVALID = 1 << 7;
+const uint EXTRA_BITS_SHIFT = 8, IS_LITERAL = 1 << 13, STOPS = 1 << 14, IS_INVALID = 1 << 15;
 
-/* Four bits a symbol. The distances' follow the others at once. */
-shared uint code_lengths[SYMBOLS / 8];
+struct Symbol {
+	uint meaning;
+	uint code_bits;
+};
 
-/* At a code plus n: where its words of up to n bits end, and what leads from one of n + 1 bits to its entry. */
-shared uint limits[32], entry_offsets[32];
-shared uint entries[SYMBOLS]; /* in the order of the codewords */
+/*
+ * Shared memory limits how many tiles a graphics queue runs at once, so these are packed. At a code plus n is
+ * the first of its words of n + 1 bits, padded to 15, and in the low half the index of that word's meaning.
+ */
+shared uint first_words[32];
+shared uint meaning_pairs[SYMBOLS / 2]; /* in the order of the codewords */
 
-/* By length, while a code is built. */
-shared uint tallies[LANES], peers[LANES];
+/* These serve only while the codes are built. */
+shared uint code_lengths[SYMBOLS / 8]; /* four bits a symbol; the distances' follow the others at once */
+shared uint tallies[CODE_BITS_MAX + 1], peers[CODE_BITS_MAX + 1]; /* by length */
 
-uint look_up(uint code, uint bits)
+Symbol look_up(uint code, uint bits)
 {
-	uint word = bitfieldReverse(bits) >> 16, at = code;
+	uint word = bitfieldReverse(bits) >> 1 | 0xffff, at = code, first = first_words[code];
 
-	[[unroll]] for (uint step = 8; step > 0; step /= 2)
-		at += word >= limits[at + step] ? step : 0;
-	return entries[entry_offsets[at] + (word >> (~at & 15))];
+	[[unroll]] for (uint step = 8; step > 0; step /= 2) {
+		uint other = first_words[at + step];
+
+		at += word >= other ? step : 0;
+		first = word >= other ? other : first;
+	}
+
+	uint length = at - code + 1, index = (first & 0xffff) + (word - first >> 31 - length);
+
+	return Symbol(meaning_pairs[index / 2] >> index % 2 * 16 & 0xffff, length);
 }
 
-uint extra_bits_of(uint entry)
+uint extra_bits_of(Symbol symbol)
 {
-	return entry >> 8 & 0xff;
+	return symbol.meaning >> EXTRA_BITS_SHIFT & 31;
 }
 
-uint bits_of(uint entry)
+uint bits_of(Symbol symbol)
 {
-	return (entry & LENGTH_MASK) + extra_bits_of(entry);
+	return symbol.code_bits + extra_bits_of(symbol);
 }
 
-uint value_of(uint entry, uint bits)
+uint extra_value_of(Symbol symbol, uint bits)
 {
-	return (entry >> 16) + (bits >> (entry & LENGTH_MASK) & (1u << extra_bits_of(entry)) - 1);
+	return bits >> symbol.code_bits & ~(~0u << extra_bits_of(symbol));
+}
+
+/* A literal, a length less 3, or a distance less 1. */
+uint value_of(Symbol symbol, uint bits)
+{
+	return (symbol.meaning & 0xff) << extra_bits_of(symbol) | extra_value_of(symbol, bits);
 }
 
 uint code_length(uint index)
@@ -59,33 +78,9 @@ uint code_length(uint index)
 	return code_lengths[index / 8] >> index % 8 * 4 & 15;
 }
 
-/* From the @count lengths at @first, for the symbols whose meanings begin at @first_meaning. */
-bool build_code(uint code, uint first, uint count, uint first_meaning)
+/* Gives each meaning the next place among those of its length, which begin at tallies[]. */
+void sort_meanings(uint first, uint count, uint first_meaning)
 {
-	uint first_entry = code == LITLEN_CODE ? 0 : LITLEN_SYMBOLS;
-
-	tallies[lane] = 0;
-	peers[lane] = 0;
-	/* These stay where the code has one word or none. */
-	if (lane < 2)
-		entries[first_entry + lane] = STOPS | IS_INVALID | 1;
-	barrier();
-	for (uint symbol = lane; symbol < count; symbol += LANES)
-		atomicAdd(tallies[code_length(first + symbol)], 1);
-	barrier();
-
-	/* Lane n sees to the words of n bits. */
-	uint words = lane > 0 ? tallies[lane] : 0, shift = 16 - lane % 16, all_space, all_words;
-	uint start = sum_below(words << shift, all_space), place = first_entry + sum_below(words, all_words);
-	bool is_complete = all_space == CODE_SPACE;
-
-	if (!is_complete && all_words != 0 && (all_words != 1 || all_space != CODE_SPACE / 2))
-		return false;
-	if (lane > 0 && lane < 16) {
-		limits[code + lane] = is_complete ? start + (words << shift) : CODE_SPACE;
-		entry_offsets[code + lane - 1] = place - (start >> shift);
-	}
-	tallies[lane] = place;
 	for (uint base = 0; base < count; base += LANES) {
 		uint symbol = min(base + lane, count - 1);
 		uint length = base + lane < count ? code_length(first + symbol) : 0;
@@ -93,14 +88,55 @@ bool build_code(uint code, uint first, uint count, uint first_meaning)
 
 		if (length != 0)
 			atomicOr(peers[length], 1u << lane);
-		barrier();
-		if (length != 0)
-			entries[tallies[length] + bitCount(peers[length] & lanes_below)] = meaning | length;
-		barrier();
-		tallies[lane] += bitCount(peers[lane]);
-		peers[lane] = 0;
-		barrier();
+		meet();
+		if (length != 0) {
+			uint index = tallies[length] + bitCount(peers[length] & lanes_below);
+
+			atomicOr(meaning_pairs[index / 2], meaning << index % 2 * 16);
+		}
+		meet();
+		if (lane <= CODE_BITS_MAX) {
+			tallies[lane] += bitCount(peers[lane]);
+			peers[lane] = 0;
+		}
+		meet();
 	}
+}
+
+/* From the @count lengths at @first, for the symbols whose meanings begin at @first_meaning. */
+bool build_code(uint code, uint first, uint count, uint first_meaning)
+{
+	uint first_index = code == LITLEN_CODE ? 0 : LITLEN_SYMBOLS;
+
+	if (lane <= CODE_BITS_MAX)
+		tallies[lane] = peers[lane] = 0;
+	meet();
+	for (uint symbol = lane; symbol < count; symbol += LANES) {
+		atomicAdd(tallies[code_length(first + symbol)], 1);
+		if (symbol % 2 == 0)
+			meaning_pairs[(first_index + symbol) / 2] = 0;
+	}
+	meet();
+
+	/* Lane n sees to the words of n bits. */
+	uint words = lane > 0 && lane <= CODE_BITS_MAX ? tallies[lane] : 0, all_space, all_words;
+	uint start = sum_below(words * (CODE_SPACE >> lane), all_space);
+	uint index = first_index + sum_below(words, all_words);
+
+	if (all_space != CODE_SPACE) {
+		if (all_words > 1 || all_space != all_words * CODE_SPACE / 2)
+			return false;
+
+		/* Invalid words of one bit fill it up. */
+		start = lane > 1 ? CODE_SPACE : 0;
+		if (lane == 0)
+			meaning_pairs[first_index / 2] = (STOPS | IS_INVALID) * (all_words == 0 ? 0x10001u : 0x10000u);
+	}
+	if (lane > 0 && lane <= CODE_BITS_MAX + 1)
+		first_words[code + lane - 1] = start << 16 | index;
+	if (lane <= CODE_BITS_MAX)
+		tallies[lane] = index;
+	sort_meanings(first, count, first_meaning);
 	return true;
 }
 
@@ -108,7 +144,7 @@ void reset_lengths(bool to_fixed)
 {
 	for (uint i = lane; i < SYMBOLS / 8; i += LANES)
 		code_lengths[i] = to_fixed ? Constants(batch.constants).fixed_lengths[i] : 0;
-	barrier();
+	meet();
 }
 
 /* Where they are still 0. A @length other than 0 is repeated at most 6 times. */
@@ -133,32 +169,37 @@ bool read_precode(uint count, uint header_bits)
 	if (lane < count)
 		set_lengths(Constants(batch.constants).precode_order[lane], 1, peek() >> skipped & 7);
 	consume(skipped + (lane < count ? 3 : 0));
-	barrier();
+	meet();
 	return build_code(PRECODE, 0, PRECODE_SYMBOLS, SYMBOLS);
 }
 
-/* The precode's meanings hold a count of 1 or more in the low byte of their base, and a length above it. */
 bool read_lengths(uint count)
 {
-	const uint AS_BEFORE = 16;
+	const uint AS_BEFORE = 16, MANY_ZEROS = 18;
 	uint done = 0, last = AS_BEFORE;
 
 	reset_lengths(false);
 	while (done < count) {
-		uint bits = peek(), entry = look_up(PRECODE, bits), value = value_of(entry, bits), total;
-		uint repeats = value & 0xff, length = value >> 8, first = done + sum_below(repeats, total);
-		uint before = nearest_below(length != AS_BEFORE, length, last);
+		uint bits = peek(), total;
+		Symbol symbol = look_up(PRECODE, bits);
+		uint number = symbol.meaning & 0xff, length = number <= AS_BEFORE ? number : 0;
+		uint repeats = (number < AS_BEFORE ? 1 : number == MANY_ZEROS ? 11 : 3) + extra_value_of(symbol, bits);
+		uint first = done + sum_below(repeats, total);
+		uint before = nearest_below(lanes_where(length != AS_BEFORE), length, last);
 		bool reads = first < count;
 
 		length = length == AS_BEFORE ? before : length;
-		if (lanes_where(reads && ((entry & IS_INVALID) != 0 || length == AS_BEFORE || first + repeats > count)) != 0)
+
+		bool is_wrong = (symbol.meaning & IS_INVALID) != 0 || length == AS_BEFORE || first + repeats > count;
+
+		if (lanes_where(reads && is_wrong) != 0)
 			return false;
 		if (reads)
 			set_lengths(first, repeats, length);
-		consume(reads ? bits_of(entry) : 0);
+		consume(reads ? bits_of(symbol) : 0);
 		last = from_lane(length, LANES - 1);
 		done += total;
 	}
-	barrier();
+	meet();
 	return true;
 }

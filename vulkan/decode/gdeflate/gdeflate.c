@@ -6,19 +6,17 @@
 
 #include <errno.h>
 
-/* What a symbol means. Its lowest bits are left for its codeword's length. */
+/* What a symbol means: these, and in the low byte the bits of its value above the extra ones. */
 enum {
-	IS_LITERAL = 1 << 5,
-	STOPS = 1 << 6,
-	IS_INVALID = 1 << 7,
 	EXTRA_BITS_SHIFT = 8,
-	BASE_SHIFT = 16,
-	CODE_LENGTH_SHIFT = 24, /* in the precode, whose base is a count of that length */
+	IS_LITERAL = 1 << 13,
+	STOPS = 1 << 14,
+	IS_INVALID = 1 << 15,
 };
 
 enum {
 	SYMBOLS = GDEFLATE_LITLEN_SYMBOLS + GDEFLATE_DISTANCE_SYMBOLS,
-	SHARED_BYTES = 3072,
+	SHARED_BYTES = 2048,
 };
 
 /* Constants in codes.glsl. */
@@ -30,32 +28,31 @@ struct constants {
 
 _Static_assert(GDEFLATE_BLOCKS_MAX == 64, "as in tile.comp");
 
-static uint32_t range_meaning(struct gdeflate_range range)
+/* The value counts from @least, and so each range begins at a multiple of its size. */
+static uint32_t range_meaning(struct gdeflate_range range, uint32_t least)
 {
-	return (uint32_t)range.base << BASE_SHIFT | (uint32_t)range.extra_bits << EXTRA_BITS_SHIFT;
+	return (range.base - least) >> range.extra_bits | (uint32_t)range.extra_bits << EXTRA_BITS_SHIFT;
 }
 
 static uint32_t data_meaning(uint32_t symbol)
 {
 	if (symbol < GDEFLATE_END_OF_BLOCK)
-		return symbol << BASE_SHIFT | IS_LITERAL;
+		return symbol | IS_LITERAL;
 	if (symbol == GDEFLATE_END_OF_BLOCK)
 		return STOPS;
 	if (symbol < GDEFLATE_FIRST_LENGTH + GDEFLATE_LENGTH_SYMBOLS)
-		return range_meaning(gdeflate_length_range(symbol - GDEFLATE_FIRST_LENGTH));
+		return range_meaning(gdeflate_length_range(symbol - GDEFLATE_FIRST_LENGTH),
+				     GDEFLATE_MATCH_MIN);
 	if (symbol < GDEFLATE_LITLEN_SYMBOLS)
 		return STOPS | IS_INVALID;
-	return range_meaning(gdeflate_distance_range(symbol - GDEFLATE_LITLEN_SYMBOLS));
+	return range_meaning(gdeflate_distance_range(symbol - GDEFLATE_LITLEN_SYMBOLS), 1);
 }
 
-/* GDEFLATE_REPEAT_LAST stands for the length before. */
 static uint32_t precode_meaning(uint32_t symbol)
 {
-	uint32_t length = symbol <= GDEFLATE_REPEAT_LAST ? symbol : 0;
+	uint32_t extra_bits = symbol < GDEFLATE_REPEAT_LAST ? 0 : gdeflate_repeat_range(symbol).extra_bits;
 
-	return length << CODE_LENGTH_SHIFT |
-	       (symbol < GDEFLATE_REPEAT_LAST ? 1 << BASE_SHIFT
-					      : range_meaning(gdeflate_repeat_range(symbol)));
+	return symbol | extra_bits << EXTRA_BITS_SHIFT;
 }
 
 static void fill_constants(const struct dstor_gpu_kernel *kernel, void *memory)

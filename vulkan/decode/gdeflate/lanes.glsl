@@ -1,6 +1,6 @@
 /*
- * How the 32 lanes talk: as one subgroup, or else through shared memory. Nothing else differs between the two
- * variants. All lanes make each call together.
+ * How the 32 lanes talk: as one subgroup, or else through shared memory. All lanes make each call
+ * together.
  */
 
 const uint LANES = 32;
@@ -16,6 +16,15 @@ void start_lanes()
 {
 	lane = IS_ONE_SUBGROUP ? gl_SubgroupInvocationID : gl_LocalInvocationIndex;
 	lanes_below = (1u << lane) - 1;
+}
+
+/* Orders the lanes' accesses to shared memory; and as one subgroup, to any. */
+void meet()
+{
+	if (IS_ONE_SUBGROUP)
+		subgroupBarrier();
+	else
+		barrier();
 }
 
 void post(uint value)
@@ -68,10 +77,10 @@ uint lanes_where(bool condition)
 	return mask;
 }
 
-/* The @value of the nearest lane below that @has one, or else @otherwise. */
-uint nearest_below(bool has, uint value, uint otherwise)
+/* The @value of the nearest of @lanes below this one, or else @otherwise. */
+uint nearest_below(uint lanes, uint value, uint otherwise)
 {
-	uint candidates = lanes_where(has) & lanes_below;
+	uint candidates = lanes & lanes_below;
 	uint found = from_lane(value, findMSB(candidates) & LANES - 1);
 
 	return candidates != 0 ? found : otherwise;

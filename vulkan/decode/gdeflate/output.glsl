@@ -32,7 +32,7 @@ void start_output()
 	window = 0;
 	running_mark = LITERAL;
 	cells[lane] = uvec4(0);
-	barrier();
+	meet();
 }
 
 void store_last_window()
@@ -55,12 +55,18 @@ uvec4 first_sources()
 	uvec4 marks = cells[lane], sources;
 	uint mark = marks.w != 0 ? marks.w : marks.z != 0 ? marks.z : marks.y != 0 ? marks.y : marks.x;
 
-	mark = nearest_below(mark != 0, mark, running_mark);
+	uint marked = lanes_where(mark != 0);
+
+	mark = nearest_below(marked, mark, running_mark);
 	[[unroll]] for (uint i = 0; i < 4; i++) {
 		mark = marks[i] != 0 ? marks[i] : mark;
 		sources[i] = mark >= LITERAL ? mark : window + 4 * lane + i - mark;
 	}
 	running_mark = from_lane(mark, LANES - 1);
+
+	/* A match that has filled a window repeats with any multiple of its distance that this adds. */
+	if (marked == 0 && running_mark < WINDOW_BYTES)
+		running_mark += WINDOW_BYTES / running_mark * running_mark;
 	return sources;
 }
 
@@ -73,25 +79,26 @@ uvec4 last_sources(uvec4 sources)
 		if (lanes_where(any(is_within)) == 0)
 			return sources;
 		cells[lane] = sources;
-		barrier();
+		meet();
 		[[unroll]] for (uint i = 0; i < 4; i++)
 			if (is_within[i])
 				sources[i] = cells[sources[i] / 4 % LANES][sources[i] % 4];
-		barrier();
+		meet();
 	}
 }
 
 void close_window()
 {
-	barrier();
+	meet();
 
 	uvec4 sources = last_sources(first_sources());
 
 	cells[lane] = uvec4(0);
 	if (window != 0)
 		store_last_window();
-	groupMemoryBarrier();
-	barrier();
+	if (!IS_ONE_SUBGROUP)
+		groupMemoryBarrier();
+	meet();
 	last_bytes = sources;
 	[[unroll]] for (uint i = 0; i < 4; i++)
 		if (sources[i] < LITERAL)

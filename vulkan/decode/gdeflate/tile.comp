@@ -15,16 +15,16 @@
 #include "codes.glsl"
 #include "output.glsl"
 
-const uint BLOCKS_MAX = 64;
+const uint BLOCKS_MAX = 64, MATCH_MIN = 3;
 const uint STORED = 0, FIXED = 1, DYNAMIC = 2;
 
 uint reserved; /* the position after the last literal or match */
 bool is_corrupt = false; /* as far as this lane knows */
 
 /* A stored block reads as one whose bytes have codewords of 8 bits, and whose end has one of none. */
-uint stored_entry(uint bits, uint bytes_left)
+Symbol stored_symbol(uint bits, uint bytes_left)
 {
-	return lane < bytes_left ? bits << 16 & 0xff0000 | IS_LITERAL | 8 : STOPS;
+	return lane < bytes_left ? Symbol(IS_LITERAL | bits & 0xff, 8) : Symbol(STOPS, 0);
 }
 
 /*
@@ -38,36 +38,36 @@ bool read_data(bool is_stored, uint stored_end)
 	bool has_stopped = false;
 
 	for (;;) {
-		bool is_pending = mark == PENDING, reads = is_pending || !has_stopped, is_last = has_stopped;
-		uint bits = peek(), entry;
+		bool is_pending = mark == PENDING, is_last = has_stopped;
+		uint bits = peek();
+		Symbol symbol = is_stored ? stored_symbol(bits, stored_end - reserved)
+					  : look_up(is_pending ? DISTANCE_CODE : LITLEN_CODE, bits);
+		uint stoppers = lanes_where((symbol.meaning & STOPS) != 0);
 
-		if (is_stored)
-			entry = stored_entry(bits, stored_end - reserved);
-		else
-			entry = look_up(is_pending ? DISTANCE_CODE : LITLEN_CODE, bits);
-
-		uint stoppers = lanes_where(reads && (entry & STOPS) != 0), value = value_of(entry, bits);
-
-		if (stoppers != 0) {
-			reads = is_pending || reads && (stoppers & lanes_below) == 0;
-			is_corrupt = is_corrupt || reads && (entry & IS_INVALID) != 0;
+		if (stoppers != 0 || is_last) {
+			/* After the block's end, only the pending matches have a turn. */
+			if (!is_pending && (is_last || (stoppers & lanes_below) != 0))
+				symbol = Symbol(STOPS, 0);
+			is_corrupt = is_corrupt || (symbol.meaning & IS_INVALID) != 0;
 			has_stopped = true;
 		}
-		consume(reads ? bits_of(entry) : 0);
+		consume(bits_of(symbol));
+
+		uint value = value_of(symbol, bits);
 
 		if (is_pending) {
-			/* An invalid symbol's value is 0. */
-			bool is_valid = value - 1 < position - output_start;
+			bool is_within_tile = value < position - output_start;
 
-			mark = is_valid ? value : LITERAL;
-			is_corrupt = is_corrupt || !is_valid;
+			mark = is_within_tile ? value + 1 : LITERAL;
+			is_corrupt = is_corrupt || !is_within_tile;
 		}
 		put_marks(mark, position, reserved);
 		if (is_last)
 			return true;
 
-		bool is_literal = (entry & IS_LITERAL) != 0;
-		uint length = is_pending || !reads ? 0 : is_literal ? 1 : value, total;
+		bool is_literal = (symbol.meaning & IS_LITERAL) != 0;
+		uint length = is_pending || (symbol.meaning & STOPS) != 0 ? 0 : is_literal ? 1 : MATCH_MIN + value;
+		uint total;
 
 		mark = length == 0 ? 0 : is_literal ? LITERAL | value : PENDING;
 		position = reserved + sum_below(length, total);
