@@ -55,12 +55,15 @@ static json_t *assert_measured(json_t *report, const char *name, uint64_t bytes)
 
 Test(gpu, each_row_repeats_its_streams_up_to_the_size)
 {
-	json_t *report = run_json(QUICK_GPU("--json", pack(DSTOR_CODEC_ZSTD, 2)));
-	json_t *gdeflate = assert_measured(report, "gdeflate", 2 * (uint64_t)(TILE + TEXT_BYTES));
+	/* Compiling takes most of the time, so GDeflate is left to the next test. */
+	json_t *report = run_json(QUICK_GPU("--json", "--only=bcpack,formats,shuffles,swizzles,upload",
+					    pack(DSTOR_CODEC_BCPACK, 2)));
+	json_t *bcpack = assert_measured(report, "bcpack", 2 * (uint64_t)TILE);
 
-	cr_assert_eq(number_at(gdeflate, "target"), 60);
-	cr_assert(json_is_false(value_at(gdeflate, "met")));
-	cr_assert_lt(number_at(gdeflate, "stored_bytes"), TILE);
+	cr_assert_eq(number_at(bcpack, "target"), 100);
+	cr_assert(json_is_false(value_at(bcpack, "met")));
+	cr_assert_lt(number_at(bcpack, "stored_bytes"), TILE);
+	assert_measured(report, "bcpack-bc1", 2 * (uint64_t)TILE);
 	assert_measured(report, "unshuffle-xbox", 2 * (uint64_t)TILE);
 	assert_measured(report, "swizzle-3d-to-rows", 2 * (uint64_t)TILE);
 	assert_contains(string_at(assert_measured(report, "upload", 2 * (uint64_t)TILE), "note"), "2 images");
@@ -71,8 +74,8 @@ Test(gpu, each_row_repeats_its_streams_up_to_the_size)
 
 Test(gpu, the_table_names_the_device_and_sets_rows_beside_their_targets)
 {
-	struct test_result result = test_run(
-		QUICK_GPU("--host=embedded", "--only=gdeflate,upload", pack(DSTOR_CODEC_GDEFLATE, 1)));
+	struct test_result result = test_run(QUICK_GPU("--size=10K", "--host=embedded",
+						       "--only=gdeflate,upload", pack(DSTOR_CODEC_ZSTD, 1)));
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
 	assert_contains(result.out, "llvmpipe");

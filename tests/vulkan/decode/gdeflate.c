@@ -180,6 +180,23 @@ static void check_damage(void)
 		  tally.decoded, tally.rejected, tally.declined);
 }
 
+/* The host plans for one stream, and the shader then finds other bytes. */
+static void check_changing_streams(void)
+{
+	for (unsigned i = 0; i < 30; i++) {
+		struct forged forged = forge_random_stream(test_random(&state), 1 + below(4000));
+		struct harness_stream stream =
+			stream_of("a changing stream", forged.stream, forged.stream_size, forged.size);
+		uint8_t *changed = memcpy(test_alloc(forged.stream_size), forged.stream, forged.stream_size);
+		uint32_t start = i % 2 ? below(forged.stream_size) : 0;
+
+		test_fill(changed + start, forged.stream_size - start, test_random(&state));
+		stream.changed_source = changed;
+		harness_add(harness, stream);
+	}
+	cr_assert_geq(harness_run(harness).rejected, 15);
+}
+
 static void open_harness(bool portable)
 {
 	harness = harness_open(&(struct dstor_gpu_decoder_options){.portable = portable});
@@ -196,6 +213,7 @@ static void check_all(bool portable)
 	check_slowest_tiles();
 	check_our_encoder();
 	check_damage();
+	check_changing_streams();
 	harness_close(harness);
 }
 
