@@ -60,6 +60,11 @@ static int add_image(struct images *images, const struct dstor_asset *asset, VkM
 					       images->gpu->physical, info.format, info.imageType,
 					       info.tiling, info.usage, 0, &limits) != VK_SUCCESS))
 		return 0;
+	if (images->for_storage && texture->dimensions == 2 && texture->element_bytes >= 8) {
+		info.flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT |
+			     (texture->block_width > 1 ? VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT : 0);
+		info.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
+	}
 	if (r == 0)
 		r = dstor_texture_size(texture, &rows, &image->size);
 	if (r == 0)
@@ -146,13 +151,14 @@ static int load_for_peer(struct images *images, struct dstor *ds)
 	return r;
 }
 
-int images_new(struct session *session, struct images **out)
+int images_new(struct session *session, bool for_storage, struct images **out)
 {
 	DSTOR_CLEANUP(images_freep) struct images *images = calloc(1, sizeof(*images));
 
 	if (!images)
 		return dstor_fail(ENOMEM, "out of memory");
 	images->gpu = session->gpu;
+	images->for_storage = for_storage && session->gpu->support.capabilities & DSTOR_VULKAN_STORE_IMAGES;
 	images->archive = session->archive;
 
 	int r = make_images(images, session->size);
@@ -176,6 +182,39 @@ void images_free(struct images *images)
 	dstor_gpu_buffer_deinit(&images->loaded);
 	dstor_gpu_buffer_deinit(&images->readback);
 	free(images);
+}
+
+int images_open_queue(const struct images *images, const struct session *session,
+		      struct dstor_vulkan **context, struct dstor_vulkan_queue **queue)
+{
+	struct dstor_vulkan_options options = {.struct_size = sizeof(options),
+					       .queue_family = session->gpu->family,
+					       .physical_device = session->gpu->physical,
+					       .device = session->gpu->device,
+					       .device_info = &session->gpu->enabled,
+					       .path = session->upload_path};
+	/* Each part of a texture may begin on a new page. */
+	struct dstor_vulkan_queue_options room = {
+		.struct_size = sizeof(room), .staging_bytes = images->span + images->span / 16 + DSTOR_MIB};
+	int r = dstor_vulkan_create(session->ds, &options, context);
+
+	return r < 0 ? r : dstor_vulkan_queue_create(*context, &room, queue);
+}
+
+int images_enqueue(const struct images *images, struct dstor_vulkan_queue *queue,
+		   struct dstor_vulkan_load model, uint64_t *last)
+{
+	int r = 0;
+
+	model.struct_size = sizeof(model);
+	model.archive = images->archive;
+	model.layout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
+	for (uint32_t i = 0; r == 0 && i < images->count; i++) {
+		model.asset = images->items[i].asset;
+		model.image = images->items[i].image;
+		r = dstor_vulkan_enqueue(queue, &model, last);
+	}
+	return r;
 }
 
 static void change_layouts(struct images *images, VkImageLayout from, VkImageLayout to)

@@ -23,6 +23,7 @@ struct images {
 	struct image items[IMAGES_MAX];
 	VkImageMemoryBarrier barriers[IMAGES_MAX];
 	uint32_t count;
+	bool for_storage;
 	uint64_t size, span;  /* without and with the gaps between images */
 	uint64_t stored_size; /* of their streams */
 	VkDeviceMemory memory;
@@ -30,10 +31,21 @@ struct images {
 	struct dstor_gpu_buffer readback;
 };
 
-/* The count is 0 if the archive has no texture that the device takes. */
-int images_new(struct session *session, struct images **out);
+/*
+ * The count is 0 if the archive has no texture that the device takes. With @for_storage, they are made as
+ * DSTOR_VULKAN_LOAD_STORAGE_IMAGE needs them.
+ */
+int images_new(struct session *session, bool for_storage, struct images **out);
 void images_free(struct images *images);
 DSTOR_DEFINE_CLEANUP(struct images *, images_free)
+
+/* A context, and a queue whose staging holds them all. Destroy *@context after a failure too. */
+int images_open_queue(const struct images *images, const struct session *session,
+		      struct dstor_vulkan **context, struct dstor_vulkan_queue **queue);
+
+/* Enqueues a load for each, with the flags and the side of @model. Gives the last one's number. */
+int images_enqueue(const struct images *images, struct dstor_vulkan_queue *queue,
+		   struct dstor_vulkan_load model, uint64_t *last);
 
 /* These three wait. The first two leave the images for shaders to read, as the last needs them. */
 

@@ -19,6 +19,7 @@ static const struct {
 } parts[] = {
 	{"bcpack", measure_bcpack},	{"formats", measure_formats},	{"gdeflate", measure_gdeflate},
 	{"shuffles", measure_shuffles}, {"swizzles", measure_swizzles}, {"upload", measure_upload},
+	{"textures", measure_textures},
 };
 
 struct command {

@@ -57,4 +57,5 @@ int measure_formats(struct session *session);
 int measure_gdeflate(struct session *session);
 int measure_shuffles(struct session *session);
 int measure_swizzles(struct session *session);
+int measure_textures(struct session *session);
 int measure_upload(struct session *session);

@@ -19,38 +19,13 @@ static void trial_deinit(struct trial *trial)
 	images_freep(&trial->images);
 }
 
-static int prepare(struct trial *trial, const struct session *session)
-{
-	uint64_t span = trial->images->span;
-	struct dstor_vulkan_options context = {.struct_size = sizeof(context),
-					       .queue_family = session->gpu->family,
-					       .physical_device = session->gpu->physical,
-					       .device = session->gpu->device,
-					       .device_info = &session->gpu->enabled,
-					       .path = session->upload_path,
-					       .decode = DSTOR_VULKAN_DECODE_ON_CPU};
-	/* All must be loaded before the clock starts. Each part of a texture may begin on a new page. */
-	struct dstor_vulkan_queue_options queue = {.struct_size = sizeof(queue),
-						   .staging_bytes = span + span / 16 + DSTOR_MIB};
-	int r = dstor_vulkan_create(session->ds, &context, &trial->context);
-
-	return r < 0 ? r : dstor_vulkan_queue_create(trial->context, &queue, &trial->queue);
-}
-
 /* Gives the last load's number in @progress->enqueued. */
 static int load_to_staging(struct trial *trial, struct dstor_vulkan_progress *progress)
 {
-	struct dstor_vulkan_load load = {.struct_size = sizeof(load),
-					 .archive = trial->images->archive,
-					 .layout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL};
 	uint64_t deadline = dstor_now_ns() + 600 * (uint64_t)1000000000;
-	int r = 0;
+	int r = images_enqueue(trial->images, trial->queue,
+			       (struct dstor_vulkan_load){.decode = DSTOR_VULKAN_DECODE_ON_CPU}, NULL);
 
-	for (uint32_t i = 0; r == 0 && i < trial->images->count; i++) {
-		load.asset = trial->images->items[i].asset;
-		load.image = trial->images->items[i].image;
-		r = dstor_vulkan_enqueue(trial->queue, &load, NULL);
-	}
 	while (r == 0 && (r = dstor_vulkan_get_progress(trial->queue, progress)) == 0 &&
 	       progress->arrived < progress->enqueued) {
 		if (dstor_now_ns() > deadline)
@@ -94,13 +69,13 @@ int measure_upload(struct session *session)
 {
 	DSTOR_CLEANUP(trial_deinit) struct trial trial = {0};
 	struct row *row = session_add_row(session, "upload");
-	int r = images_new(session, &trial.images);
+	int r = images_new(session, false, &trial.images);
 
 	if (r == 0 && !trial.images->count)
 		row->skipped = "the archive has no texture that the device takes";
 	if (r < 0 || row->skipped)
 		return r;
-	r = prepare(&trial, session);
+	r = images_open_queue(trial.images, session, &trial.context, &trial.queue);
 
 	/* The first two turns only warm up. The sides take turns at going first. */
 	for (unsigned turn = 0; r == 0 && turn < 2 * (session->rounds + 1); turn++) {
