@@ -68,6 +68,7 @@ Test(gpu, each_row_repeats_its_streams_up_to_the_size)
 	assert_measured(report, "swizzle-3d-to-rows", 2 * (uint64_t)TILE);
 	assert_contains(string_at(assert_measured(report, "upload", 2 * (uint64_t)TILE), "note"), "2 images");
 	assert_contains(string_at(row_named(report, "bcpack-bc7"), "skipped"), "no stream");
+	assert_contains(string_at(row_named(report, "textures"), "skipped"), "no stage");
 	assert_contains(string_at(report, "device.name"), "llvmpipe");
 	cr_assert_str_eq(string_at(report, "host.kind"), "daemon");
 }
@@ -83,6 +84,15 @@ Test(gpu, the_table_names_the_device_and_sets_rows_beside_their_targets)
 	assert_contains(result.out, "60 GB/s: missed");
 	assert_contains(result.out, "skipped: the archive has no texture");
 	cr_assert_null(strstr(result.out, "bcpack"));
+}
+
+Test(gpu, textures_arrive_by_either_side)
+{
+	json_t *report = run_json(QUICK_GPU("--json", "--only=textures", pack(DSTOR_CODEC_GDEFLATE, 2)));
+
+	cr_assert_eq(number_at(assert_measured(report, "textures", 2 * (uint64_t)TILE), "ratio_target"), 1.3);
+	cr_assert_gt(number_at(row_named(report, "textures-cpu-read"), "peer.median"), 0);
+	assert_contains(string_at(row_named(report, "textures-routed"), "note"), " 0% on the GPU");
 }
 
 Test(gpu, what_is_wrong_or_missing_is_named)

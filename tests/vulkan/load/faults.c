@@ -149,3 +149,78 @@ Test(faults, a_driver_that_refuses_shared_memory_gets_a_copy)
 	test_buffer_free(rig.device, buffer);
 	rig_close();
 }
+
+static void start_decoding(void)
+{
+	rig_open();
+	rig.device->options.decode = DSTOR_VULKAN_DECODE_ON_GPU;
+	work.bytes = test_alloc(SIZE);
+	test_fill(work.bytes, SIZE, test_seed());
+	work.checked = rig_shuffled(work.bytes, SIZE);
+	work.buffer = rig_buffer(SIZE);
+}
+
+/* Frames that wait for the device make the same calls each time. Gives the error that ends the context. */
+static int decode_in_frames(struct vulkan_fault fault, int32_t *result)
+{
+	int r = 0;
+
+	memset(work.buffer.bytes, UNTOUCHED, SIZE);
+	vulkan_fault = fault;
+	rig_enqueue(LOAD(.request = &work.checked, .buffer = work.buffer.buffer, .result = result));
+	while (r == 0 && *result == -EINPROGRESS) {
+		vulkan_fault.is_paused = true;
+		rig_await_reads();
+		vulkan_fault.is_paused = false;
+		r = dstor_vulkan_submit(rig.context, rig.device->queue);
+		assert_vk(vkQueueWaitIdle(rig.device->queue));
+	}
+	vulkan_fault.countdown = 0;
+	return r;
+}
+
+Test(faults, the_cpu_decodes_what_the_gpu_gets_no_memory_for)
+{
+	struct vulkan_fault fault = {.result = VK_ERROR_OUT_OF_DEVICE_MEMORY, .only_creating = true};
+	struct dstor_vulkan_queue_options options = {.staging_bytes = 2 * SIZE};
+	int32_t result;
+
+	start_decoding();
+	rig_start(SMALL_STAGING);
+	cr_assert_eq(rig_load(LOAD(.request = &work.checked, .buffer = work.buffer.buffer,
+				   .decode = DSTOR_VULKAN_DECODE_ON_CPU)),
+		     0);
+	do {
+		dstor_vulkan_queue_destroy(rig.queue);
+		assert_ok(dstor_vulkan_queue_create(rig.context, &options, &rig.queue));
+		fault.countdown++;
+		assert_ok(decode_in_frames(fault, &result));
+		cr_assert(result == 0 && memcmp(work.buffer.bytes, work.bytes, SIZE) == 0);
+	} while (vulkan_fault.has_struck);
+	cr_assert(rig_stats().gpu_refusals > 0 && rig_stats().gpu_streams > 0);
+	cr_assert_gt(rig_stats().cpu_streams, 1 + rig_stats().gpu_refusals);
+	test_buffer_free(rig.device, work.buffer);
+	rig_close();
+}
+
+/* Each context compiles the kernel anew, so these are only the calls around the submission that decodes. */
+Test(faults, a_device_lost_while_it_decodes_uploads_nothing)
+{
+	start_decoding();
+	for (unsigned call = 2; call <= 4; call++) {
+		uint64_t ended = 0;
+		int32_t result;
+
+		rig_start(2 * SIZE);
+		assert_fails(decode_in_frames((struct vulkan_fault){VK_ERROR_DEVICE_LOST, .countdown = call},
+					      &result),
+			     ENODEV, "device is lost");
+		cr_assert(result == -ENODEV && is_untouched(work.buffer.bytes, SIZE));
+		vulkan_fault = (struct vulkan_fault){0};
+		assert_vk(vkGetSemaphoreCounterValue(rig.device->device,
+						     dstor_vulkan_queue_semaphore(rig.queue), &ended));
+		cr_assert_eq(ended, 1);
+	}
+	test_buffer_free(rig.device, work.buffer);
+	rig_close();
+}
