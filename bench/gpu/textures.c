@@ -1,6 +1,7 @@
 /* From packed streams in host memory to finished textures, through the public API. */
 #include "base/error.h"
 #include "base/util.h"
+#include "bench/clock.h"
 #include "bench/gpu/images.h"
 
 enum {
@@ -22,7 +23,9 @@ enum side {
 struct turn {
 	double gpu_ns, wall_ns, cpu_ns;
 	double decode_ns;
-	double gpu_share; /* of the bytes that were decoded */
+	double enqueue_ns;	  /* of this thread */
+	double crc_ns, stages_ns; /* of the workers */
+	double gpu_share;	  /* of the bytes that were decoded */
 };
 
 struct trial {
@@ -43,20 +46,22 @@ static void trial_deinit(struct trial *trial)
 
 static uint64_t cpu_ns(const struct session *session)
 {
-	struct timespec used;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-	return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec + host_cpu_ns(&session->host);
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) + host_cpu_ns(&session->host);
 }
 
-static int await_reads(struct dstor *ds)
+static int await_reads(struct dstor *ds, struct dstor_counters *counters)
 {
-	struct dstor_counters counters = {.struct_size = sizeof(counters)};
 	int r;
 
-	while ((r = dstor_get_counters(ds, &counters)) == 0 && counters.depth)
+	counters->struct_size = sizeof(*counters);
+	while ((r = dstor_get_counters(ds, counters)) == 0 && counters->depth)
 		usleep(POLL_US);
 	return r;
+}
+
+static uint64_t stages_ns(const struct dstor_counters *counters)
+{
+	return counters->decompress_ns + counters->bcpack_ns + counters->unshuffle_ns + counters->swizzle_ns;
 }
 
 static struct dstor_vulkan_stats stats_of(struct dstor_vulkan *context)
@@ -77,11 +82,16 @@ static int load(struct trial *trial, enum side side, struct turn *turn)
 	struct dstor_vulkan_stats before = stats_of(trial->context);
 	struct dstor_vulkan_progress progress = {.struct_size = sizeof(progress)};
 	struct dstor_error error = {.struct_size = sizeof(error)};
-	uint64_t start = dstor_now_ns(), cpu_start = cpu_ns(trial->session), last = 0;
-	int r = images_enqueue(trial->images, trial->queue, model, &last);
+	struct dstor_counters first, counted;
+	int r = await_reads(trial->session->ds, &first);
+	uint64_t start = dstor_now_ns(), cpu_start = cpu_ns(trial->session),
+		 own_start = clock_ns(CLOCK_THREAD_CPUTIME_ID), last = 0;
 
+	if (r == 0)
+		r = images_enqueue(trial->images, trial->queue, model, &last);
+	turn->enqueue_ns = (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - own_start);
 	if (r == 0 && side < ON_GPU) {
-		r = await_reads(trial->session->ds);
+		r = await_reads(trial->session->ds, &counted);
 		start = dstor_now_ns();
 		cpu_start = cpu_ns(trial->session);
 	}
@@ -97,16 +107,22 @@ static int load(struct trial *trial, enum side side, struct turn *turn)
 	turn->cpu_ns = (double)(cpu_ns(trial->session) - cpu_start);
 	if (r == 0)
 		r = dstor_vulkan_take_error(trial->queue, &error);
+	if (r == 0)
+		r = await_reads(trial->session->ds, &counted);
+	if (r < 0 || error.failures)
+		return r < 0 ? r : dstor_fail(-error.code, "%s", error.message);
 
 	struct dstor_vulkan_stats after = stats_of(trial->context);
 	double on_gpu = (double)(after.gpu_decoded_bytes - before.gpu_decoded_bytes);
 
+	turn->crc_ns = (double)(counted.source_crc_ns - first.source_crc_ns);
+	turn->stages_ns = (double)(stages_ns(&counted) - stages_ns(&first));
 	turn->gpu_ns = (double)(after.gpu_ns - before.gpu_ns);
 	turn->decode_ns = (double)(after.gpu_decode_ns - before.gpu_decode_ns);
 	turn->gpu_share =
 		on_gpu > 0 ? on_gpu / (on_gpu + (double)(after.cpu_decoded_bytes - before.cpu_decoded_bytes))
 			   : 0;
-	return error.failures ? dstor_fail(-error.code, "%s", error.message) : r;
+	return 0;
 }
 
 static int run_side(struct trial *trial, enum side side, struct turn *turn)
@@ -149,7 +165,7 @@ static void add_rows(const struct trial *trial, struct row *timed)
 	double size = (double)trial->images->size, span = (double)trial->images->span;
 
 	for (unsigned i = 0; i < trial->session->rounds; i++) {
-		const struct turn *turns = trial->turns[i];
+		const struct turn *turns = trial->turns[i], *staging = &turns[STAGED];
 		double best_ns = turns[ON_GPU].wall_ns < turns[ON_CPU].wall_ns ? turns[ON_GPU].wall_ns
 									       : turns[ON_CPU].wall_ns;
 
@@ -159,20 +175,26 @@ static void add_rows(const struct trial *trial, struct row *timed)
 		wall->peer.values[i] = span / turns[BUS].wall_ns;
 		copied->ours.values[i] = size / turns[STAGED_AND_COPIED].gpu_ns;
 		copied->peer.values[i] = size / turns[PLAIN].gpu_ns;
-		staged->ours.values[i] = 1e3 * turns[STAGED].cpu_ns / size;
+		staged->ours.values[i] =
+			1e3 * (staging->enqueue_ns + staging->crc_ns + staging->stages_ns + staging->cpu_ns) /
+			size;
+		staged->peer.values[i] = 1e3 * turns[ON_CPU].stages_ns / size;
 		read->ours.values[i] = 1e3 * turns[ON_GPU].cpu_ns / size;
-		staged->peer.values[i] = read->peer.values[i] = 1e3 * turns[ON_CPU].cpu_ns / size;
+		read->peer.values[i] = 1e3 * turns[ON_CPU].cpu_ns / size;
 		routed->ours.values[i] = size / turns[ON_EITHER].wall_ns;
 		routed->peer.values[i] = size / best_ns;
 	}
 	timed->ratio_target = 1.3;
-	read->ratio_target = 10;
+	staged->ratio_target = read->ratio_target = 10;
 	staged->unit = read->unit = "ms/GB";
 	staged->lower_is_better = read->lower_is_better = true;
 	snprintf(timed->note, sizeof(timed->note),
 		 "%u images; in the last round, %.2f ms of decoding and %.2f ms of filling",
 		 trial->images->count, last[STAGED].decode_ns / 1e6,
 		 (last[STAGED].gpu_ns - last[STAGED].decode_ns) / 1e6);
+	snprintf(staged->note, sizeof(staged->note),
+		 "in the last round, %.1f ms to enqueue, %.1f for CRCs and %.1f to submit and wait",
+		 last[STAGED].enqueue_ns / 1e6, last[STAGED].crc_ns / 1e6, last[STAGED].cpu_ns / 1e6);
 	snprintf(routed->note, sizeof(routed->note),
 		 "in the last round, %.0f%% on the GPU; forced, the GPU gave %.3g GB/s and the CPU %.3g",
 		 100 * last[ON_EITHER].gpu_share, size / last[ON_GPU].wall_ns, size / last[ON_CPU].wall_ns);

@@ -5,8 +5,6 @@
 
 enum {
 	FAMILIES_MAX = 64,
-	/* Of output in one batch. It bounds the scratch, and lets a wait record one while another runs. */
-	ROUND_BYTES = 256 << 20,
 	/* Between frames. While they run, more arrives for the next, which fills the GPU better. */
 	DECODING_ROUNDS_MAX = 2,
 };
@@ -26,7 +24,6 @@ struct round {
 	struct dstor_gpu_batch *streams; /* made at its first use */
 	bool is_recorded;
 	uint64_t upload_work, decode_work;
-	uint64_t output_bytes;
 };
 
 int dstor_dispatcher_check_side(const struct dstor_dispatcher *dispatcher, uint32_t decode)
@@ -197,18 +194,19 @@ static bool give_order(struct dstor_dispatcher *dispatcher, struct dstor_order *
 		struct dstor_pipeline pipeline = dstor_share_pipeline(&stream->request, stream->share);
 		uint64_t work = dstor_gpu_work(&pipeline);
 
-		if (round->decode_work && (round->decode_work + work > allowance ||
-					   round->output_bytes + pipeline.output_size > ROUND_BYTES))
+		if (round->decode_work && round->decode_work + work > allowance)
 			return false;
 
 		int r = give_stream(dispatcher, order, &pipeline);
 
+		/* A batch's scratch has a limit, so it may fit the next. */
+		if (r < 0 && r != -EAGAIN && round->decode_work)
+			return false;
 		if (r < 0) {
 			order->is_refused = r != -EAGAIN;
 			break;
 		}
 		round->decode_work += work;
-		round->output_bytes += pipeline.output_size;
 	}
 	if (order->is_refused)
 		dstor_offload_advance(order);
@@ -230,13 +228,13 @@ void dstor_dispatcher_finish(struct dstor_dispatcher *dispatcher, struct dstor_v
 
 	round->submission = dispatcher->context->submission + 1;
 	round->upload_work = dispatcher->upload_work;
-	round->decode_work = round->output_bytes = 0;
+	round->decode_work = 0;
 	mark(dispatcher, batch->commands, UPLOADED);
 	if (batch->is_frame)
 		dispatcher->has_more = !give_all(
 			dispatcher, dstor_router_decode_allowance(&dispatcher->router, round->upload_work));
 	else if (dispatcher->decoding_rounds < DECODING_ROUNDS_MAX)
-		dispatcher->has_more = !give_all(dispatcher, UINT64_MAX);
+		dispatcher->has_more = !give_all(dispatcher, dstor_router_decode_limit(&dispatcher->router));
 	/* Without memory for scratch, every verdict counts as bad. */
 	if (round->decode_work)
 		round->is_recorded =

@@ -18,21 +18,30 @@ enum {
 enum {
 	GPU_STREAM_NS = 50,
 	GPU_COPY_NS = 2000,
-	DECODE_FLOOR_NS = 500000, /* a lone tile keeps one workgroup this long */
+	DECODE_FLOOR_NS = 1000000, /* a lone tile keeps one workgroup this long */
 	UPLOAD_FLOOR_NS = 10000,
 	SURPRISE_MAX = 16, /* so that one submission that was preempted does not shut the GPU out */
+	LESSONS_TO_A_PROBE = 4,
 	WATCH_NS = 2000000,
 	FRAME_NS_MAX = 50000000, /* a longer one is a pause */
 	/* The program's own frame runs before our decoding, and the verdicts are seen in the frame after. */
 	FRAMES_TO_VERDICT = 2,
+	/* Without a cap. Drivers reset a GPU that seems stuck, but each dispatch leaves it half idle at its
+	 * ends. */
+	DECODE_NS_MAX = 100000000,
 	PART_MIN = 256 << 10,
 };
 
-static const double cpu_speed_min = 0.25;
+static const double cpu_speed_min = 0.25, floor_rise_max = 1.25;
 
 static double larger(double a, double b)
 {
 	return a > b ? a : b;
+}
+
+static double smaller(double a, double b)
+{
+	return a < b ? a : b;
 }
 
 static double time_of(const struct dstor_pace *pace, uint64_t work)
@@ -43,26 +52,31 @@ static double time_of(const struct dstor_pace *pace, uint64_t work)
 /* Each term takes the blame for the error by its share in the forecast. Neither can fall to zero. */
 void dstor_pace_learn(struct dstor_pace *pace, uint64_t work, uint64_t ns)
 {
-	double forecast = time_of(pace, work), ratio = (double)ns / forecast;
-	double floor_share = pace->floor_ns / forecast;
-	double error = (ratio < SURPRISE_MAX ? ratio : SURPRISE_MAX) - 1;
+	double forecast = time_of(pace, work), floor_share = pace->floor_ns / forecast;
+	double error = smaller((double)ns / forecast, SURPRISE_MAX) - 1;
 
-	pace->floor_ns = larger(pace->floor_ns * (1 + error * floor_share / 2), 1);
+	pace->floor_ns = larger(pace->floor_ns * smaller(1 + error * floor_share / 2, floor_rise_max), 1);
 	pace->slope = larger(pace->slope * (1 + error * (1 - floor_share) / 2), 1e-3);
+	pace->lessons++;
 }
 
-/* Where the floor alone takes most of the time, a little more work costs next to nothing. */
+/*
+ * Where the floor alone takes nearly all of @ns or more, a little work costs next to nothing. But then some
+ * submissions have the least, to show that it really is the floor.
+ */
 static uint64_t work_within(const struct dstor_pace *pace, double ns)
 {
-	double work = larger(larger(ns - pace->floor_ns, ns / 8), 0) / pace->slope;
+	double least = pace->lessons % LESSONS_TO_A_PROBE == LESSONS_TO_A_PROBE - 1 ? 0 : ns / 8;
+	double work = larger(larger(ns - pace->floor_ns, least), 0) / pace->slope;
 
 	return work < (double)INT64_MAX ? (uint64_t)work : INT64_MAX;
 }
 
 struct dstor_router dstor_router_make(unsigned cpu_count)
 {
-	return (struct dstor_router){
-		.decoding = {DECODE_FLOOR_NS, 1}, .uploading = {UPLOAD_FLOOR_NS, 1}, .cpu_speed = cpu_count};
+	return (struct dstor_router){.decoding = {DECODE_FLOOR_NS, .slope = 1},
+				     .uploading = {UPLOAD_FLOOR_NS, .slope = 1},
+				     .cpu_speed = cpu_count};
 }
 
 static uint64_t reorderings(const struct dstor_stages *stages)
@@ -106,6 +120,8 @@ bool dstor_router_picks_gpu(const struct dstor_router *router, uint64_t cpu_work
 	if (router->cap_ns && router->frame_ns > 0) {
 		double frames = (double)backlog / (double)(dstor_router_decode_allowance(router, 0) + 1);
 
+		if (router->decoding.floor_ns > (double)router->cap_ns)
+			return false;
 		gpu_ns = larger(gpu_ns, frames * router->frame_ns);
 	}
 	/* One worker decodes a stream, however many there are. */
@@ -154,7 +170,13 @@ uint64_t dstor_router_decode_allowance(const struct dstor_router *router, uint64
 {
 	double spent = upload_work ? time_of(&router->uploading, upload_work) : 0;
 
-	return router->cap_ns ? work_within(&router->decoding, (double)router->cap_ns - spent) : UINT64_MAX;
+	return router->cap_ns ? work_within(&router->decoding, (double)router->cap_ns - spent)
+			      : dstor_router_decode_limit(router);
+}
+
+uint64_t dstor_router_decode_limit(const struct dstor_router *router)
+{
+	return work_within(&router->decoding, DECODE_NS_MAX);
 }
 
 uint64_t dstor_router_part_limit(const struct dstor_router *router)

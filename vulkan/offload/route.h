@@ -11,6 +11,7 @@
 /* The device takes floor_ns + slope * work for one submission's work. */
 struct dstor_pace {
 	double floor_ns, slope;
+	unsigned lessons;
 };
 
 void dstor_pace_learn(struct dstor_pace *pace, uint64_t work, uint64_t ns);
@@ -44,6 +45,9 @@ void dstor_router_note_batch(struct dstor_router *router, bool is_frame, uint64_
 /* The work that a frame may have under the cap: first its uploads, and then decoding. */
 uint64_t dstor_router_upload_allowance(const struct dstor_router *router);
 uint64_t dstor_router_decode_allowance(const struct dstor_router *router, uint64_t upload_work);
+
+/* And that of a submission which is under no cap. */
+uint64_t dstor_router_decode_limit(const struct dstor_router *router);
 
 /* The bytes to which a load is cut, so that one part keeps to the cap. */
 uint64_t dstor_router_part_limit(const struct dstor_router *router);

@@ -1,5 +1,6 @@
 /* Which side decodes, and what becomes of bad streams. Each test compiles its kernels anew. */
 #include "base/util.h"
+#include "codec/bcpack/bcpack.h"
 #include "tests/vulkan/load/fixture.h"
 #include "vulkan/offload/dispatcher.h"
 
@@ -81,6 +82,42 @@ Test(decoding, a_forced_gpu_leaves_the_stages_that_it_lacks_to_the_cpu)
 	request.flags = DSTOR_REQUEST_OUTPUT_CRC32;
 	request.crc32 = libdeflate_crc32(0, bytes, TILE);
 	cr_assert_not(agrees_with_cpu(request, gpu));
+	rig_close();
+}
+
+Test(decoding, bcpack_arrives_from_an_archive_and_from_behind_zstd)
+{
+	struct dstor_bcpack_surface surface = {64, 32, 1};
+	struct dstor_bcpack_encoder *encoder = NULL;
+	uint8_t *packed = test_alloc(TILE);
+
+	start(DSTOR_VULKAN_DECODE_ON_GPU);
+
+	struct picture picture =
+		picture_new((struct recipe){"BC1_UNORM", 600, 300, .mips = 0},
+			    (struct dstor_writer_options){.choice.codec = DSTOR_CODEC_BCPACK},
+			    VK_IMAGE_LAYOUT_GENERAL, false);
+	struct dstor_vulkan_load *load =
+		LOAD(.archive = picture.archive, .image = picture.image, .layout = picture.layout);
+
+	picture_expect(&picture, &picture.recipe, load);
+	cr_assert_eq(rig_load(load), 0);
+	picture_check(&picture, NULL);
+	cr_assert(rig_stats().gpu_streams > 0 && rig_stats().cpu_streams == 0);
+
+	assert_ok(dstor_bcpack_encoder_new(&encoder));
+
+	ssize_t size =
+		dstor_bcpack_encode(encoder, DSTOR_BLOCK_BC1, &surface, 1, picture.expected, packed, TILE);
+	struct dstor_request request = rig_compressed(packed, size, DSTOR_COMPRESSION_ZSTD);
+
+	request.stages.bcpack = 1;
+	request.stages.block_format = DSTOR_BLOCK_BC1;
+	request.intermediate_size = (uint32_t)size;
+	request.dest_size = 64 * 32 * 8;
+	cr_assert(agrees_with_cpu(request, DSTOR_VULKAN_DECODE_ON_EITHER));
+	dstor_bcpack_encoder_free(encoder);
+	picture_free(&picture);
 	rig_close();
 }
 

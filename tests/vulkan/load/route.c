@@ -69,12 +69,14 @@ Test(route, frames_a_cap_and_a_slow_card_each_favour_the_cpu)
 {
 	struct dstor_router idle = dstor_router_make(4), framed = in_frames(4), capped = framed, slow = idle;
 
-	capped.cap_ns = MS;
+	capped.cap_ns = 2 * MS;
 	for (int i = 0; i < 20; i++)
 		dstor_pace_learn(&slow.decoding, MS, 100 * MS);
 	cr_assert(gpu_share(idle, 1000) > 500 && gpu_share(framed, 1000) == 0);
 	cr_assert_gt(gpu_share(framed, 16384), 2 * gpu_share(capped, 16384));
 	cr_assert_gt(gpu_share(capped, 16384), 0);
+	capped.cap_ns = (uint64_t)capped.decoding.floor_ns - 1;
+	cr_assert_eq(gpu_share(capped, 16384), 0);
 	cr_assert_lt(gpu_share(slow, 16384), 16384 / 8);
 
 	dstor_router_note_batch(&framed, false, 41 * FRAME_NS);
@@ -114,8 +116,8 @@ Test(route, frames_settle_at_the_cap_on_any_card_and_after_a_hiccup)
 	uint64_t state = test_seed();
 
 	for (int i = 0; i < 200; i++) {
-		struct dstor_pace card = {(double)test_random_below(&state, MS),
-					  (double)(1 + test_random_below(&state, 200)) / 10};
+		struct dstor_pace card = {.floor_ns = (double)test_random_below(&state, MS),
+					  .slope = (double)(1 + test_random_below(&state, 200)) / 10};
 		struct dstor_router router = in_frames(4);
 
 		router.cap_ns = 2 * MS + test_random_below(&state, 6 * MS);
@@ -131,12 +133,26 @@ Test(route, frames_settle_at_the_cap_on_any_card_and_after_a_hiccup)
 	}
 }
 
+Test(route, a_cap_below_the_floor_still_gets_work_done)
+{
+	struct dstor_pace card = {.floor_ns = 3 * MS, .slope = 0.5};
+	struct dstor_router router = in_frames(4);
+	uint64_t work = 0;
+
+	router.cap_ns = MS;
+	for (int frame = 0; frame < 1000; frame++) {
+		work += dstor_router_decode_allowance(&router, 0);
+		cr_assert_lt(run_frame(&router, card, 1), 1.1 * card.floor_ns);
+	}
+	cr_assert_gt(work, 1000 * 32 * dstor_gpu_work(&tile));
+}
+
 Test(route, uploads_leave_decoding_half_of_the_cap)
 {
 	struct dstor_router router = in_frames(4);
 
 	cr_assert(dstor_router_upload_allowance(&router) == UINT64_MAX &&
-		  dstor_router_decode_allowance(&router, MS) == UINT64_MAX);
+		  dstor_router_decode_allowance(&router, MS) == 99 * MS);
 	router.cap_ns = 4 * MS;
 
 	uint64_t alone = dstor_router_upload_allowance(&router);
