@@ -3,6 +3,7 @@
  * surfaces and their blocks, which must come back from the encoder.
  */
 #include "base/util.h"
+#include "codec/pipeline.h"
 #include "tests/bcpack/levels.h"
 #include "tests/bcpack/paint.h"
 #include "tests/fuzz/fuzz.h"
@@ -14,11 +15,33 @@ enum {
 	CAPACITY = 136 * 1024,	   /* above the largest patch */
 	ENCODED_BLOCKS_MAX = 1536, /* above the least that starts a second sheet */
 	SURFACES = 2,
+	FIRST_SHEET_BLOCKS = 3, /* where a stream has that number */
 };
 
 struct shape {
 	uint8_t columns, rows;
 };
+
+/* A stream that fails is shown with the size of its first sheet, with which it may pass as far as its
+ * patches. */
+static struct decoded decode(enum dstor_block_format format, const uint8_t *stream, size_t size,
+			     size_t capacity)
+{
+	struct decoded decoded = levels_decode(format, stream, size, capacity);
+	uint32_t blocks = 0;
+
+	if (size >= FIRST_SHEET_BLOCKS + sizeof(blocks))
+		memcpy(&blocks, stream + FIRST_SHEET_BLOCKS, sizeof(blocks));
+
+	size_t claimed = dstor_min((uint64_t)blocks * dstor_bcpack_block_bytes(format), capacity);
+	struct dstor_pipeline pipeline = {
+		.stages = {.bcpack = 1, .block_format = (uint8_t)format},
+		.source_size = (uint32_t)size,
+		.output_size = (uint32_t)(decoded.result < 0 ? claimed : (size_t)decoded.result)};
+
+	fuzz_observer(&pipeline, stream);
+	return decoded;
+}
 
 static void round_trip(enum dstor_block_format format, const uint8_t *data, size_t size)
 {
@@ -45,7 +68,7 @@ static void round_trip(enum dstor_block_format format, const uint8_t *data, size
 		memcpy(blocks + at, data, dstor_min(size, plain_size - at));
 
 	const uint8_t *stream = paint_encode(format, surfaces, SURFACES, blocks, &stream_size);
-	struct decoded decoded = levels_decode(format, stream, stream_size, plain_size);
+	struct decoded decoded = decode(format, stream, stream_size, plain_size);
 
 	fuzz_assert(decoded.result == (ssize_t)plain_size && memcmp(decoded.bytes, blocks, plain_size) == 0);
 }
@@ -57,7 +80,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 	if (format && (data[0] & ENCODES))
 		round_trip(format, data + 1, size - 1);
 	else if (format)
-		levels_decode(format, data + 1, size - 1, CAPACITY);
+		decode(format, data + 1, size - 1, CAPACITY);
 }
 
 static size_t add_stream(enum dstor_block_format format, struct dstor_bcpack_surface surface,

@@ -22,6 +22,14 @@ static struct area {
 static size_t areas_used;
 static unsigned seed_count;
 
+static void ignore(const struct dstor_pipeline *pipeline, const uint8_t *source)
+{
+	(void)pipeline;
+	(void)source;
+}
+
+void (*fuzz_observer)(const struct dstor_pipeline *pipeline, const uint8_t *source) = ignore;
+
 void fuzz_fail(const char *condition, const char *file, int line)
 {
 	fprintf(stderr, "%s:%d: failed: %s (last error: %s)\n", file, line, condition, dstor_error_text());

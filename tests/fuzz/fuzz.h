@@ -29,6 +29,10 @@ uint8_t *fuzz_buffer(size_t size, int fill);
 /* The same bytes for the same @seed. They compress to about an eighth. */
 void fuzz_fill(uint8_t *data, size_t size, uint32_t seed);
 
+/* A target shows each checked pipeline that it runs, so that a test can run it on the GPU as well. */
+struct dstor_pipeline;
+extern void (*fuzz_observer)(const struct dstor_pipeline *pipeline, const uint8_t *source);
+
 #define fuzz_assert(condition) ((condition) ? (void)0 : fuzz_fail(#condition, __FILE__, __LINE__))
 _Noreturn void fuzz_fail(const char *condition, const char *file, int line);
 

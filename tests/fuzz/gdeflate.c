@@ -4,6 +4,7 @@
  */
 #include "base/util.h"
 #include "codec/gdeflate/container.h"
+#include "codec/pipeline.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/gdeflate/forge.h"
 #include "tests/gdeflate/levels.h"
@@ -22,8 +23,14 @@ static void decode_stream(const uint8_t *stream, size_t stream_size)
 	uint32_t detail;
 
 	dstor_gdeflate_parse(stream, (uint32_t)stream_size, 0, &container, &detail);
-	gdeflate_decode_everywhere(stream, (uint32_t)stream_size,
-				   (uint32_t)dstor_min(container.size, FORGE_PLAIN_MAX));
+
+	struct dstor_pipeline pipeline = {.stages.compression = DSTOR_COMPRESSION_GDEFLATE,
+					  .source_size = (uint32_t)stream_size,
+					  .output_size =
+						  (uint32_t)dstor_min(container.size, FORGE_PLAIN_MAX)};
+
+	gdeflate_decode_everywhere(stream, pipeline.source_size, pipeline.output_size);
+	fuzz_observer(&pipeline, stream);
 }
 
 static void decode_tile(const uint8_t *data, size_t size)

@@ -25,3 +25,32 @@ foreach name, dependencies : fuzz_targets
 endforeach
 
 alias_target('fuzzers', fuzzers)
+
+if not has_vulkan or get_option('fuzz')
+  subdir_done()
+endif
+
+# These targets also run in one program, whose shaders are then compiled once.
+corpus_targets = []
+foreach name : ['bcpack', 'gdeflate', 'pipeline']
+  corpus_targets += declare_dependency(
+    link_with: static_library('corpus-' + name, name + '.c',
+      c_args: ['-Dfuzz_one=fuzz_one_' + name, '-Dfuzz_make_seeds=fuzz_make_seeds_' + name],
+      dependencies: fuzz_targets[name],
+    ),
+    dependencies: fuzz_targets[name],
+  )
+endforeach
+
+test_vulkan_corpus = executable('test-vulkan-corpus', 'fuzz.c', decode_corpus_sources,
+  dependencies: [corpus_targets, vulkan_support],
+)
+
+# With subgroups of 4, where the other tests have 8. CI runs its own corpus with 16, on Debian's lavapipe.
+foreach driver, environment : {'sparse': {'LP_NATIVE_VECTOR_WIDTH': '128'}, 'gpu': {}}
+  test('vulkan-corpus-' + driver, with_driver,
+    args: [driver, test_vulkan_corpus, criterion_args],
+    env: environment,
+    timeout: test_timeout,
+  )
+endforeach

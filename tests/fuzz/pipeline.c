@@ -180,6 +180,7 @@ static int run_input(const uint8_t *data, size_t size)
 			return -EINVAL;
 		pipeline.keep_size = (uint32_t)kept;
 	}
+	fuzz_observer(&pipeline, data + start);
 	return compare_runs(&pipeline, data + start);
 }
 

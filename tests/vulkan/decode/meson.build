@@ -19,3 +19,6 @@ foreach driver : vulkan_drivers
     timeout: test_timeout,
   )
 endforeach
+
+# Built with the fuzz targets, in tests/fuzz.
+decode_corpus_sources = files('corpus.c', 'harness.c')
