@@ -150,15 +150,14 @@ static void fill_table(const struct dstor_gpu_batch *batch, const struct layout 
 	}
 }
 
-/* The driver's decoder has no pipeline stage of its own. */
 static void record_barrier(VkCommandBuffer commands)
 {
+	VkPipelineStageFlags stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
 	VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
 				   .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
 				   .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
 
-	vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-			     0, 1, &barrier, 0, NULL, 0, NULL);
+	vkCmdPipelineBarrier(commands, stages, stages, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
 static void record_kernel(const struct dstor_gpu_batch *batch, const struct layout *layout, unsigned slot,

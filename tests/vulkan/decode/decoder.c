@@ -206,7 +206,6 @@ Test(decoder, it_does_without_what_is_left_off)
 		VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_BUFFER_DEVICE_ADDRESS_FEATURES, &bytes,
 		.bufferDeviceAddress = VK_TRUE};
 
-	/* The driver's decoder also needs its extension. */
 	cr_assert_eq(capabilities_with(harness, &of_12, true),
 		     DSTOR_VULKAN_DECODE | DSTOR_VULKAN_FULL_SUBGROUPS);
 	of_12.pNext = NULL;
