@@ -82,7 +82,7 @@ static int load(struct trial *trial, enum side side, struct turn *turn)
 	struct dstor_vulkan_stats before = stats_of(trial->context);
 	struct dstor_vulkan_progress progress = {.struct_size = sizeof(progress)};
 	struct dstor_error error = {.struct_size = sizeof(error)};
-	struct dstor_counters first, counted;
+	struct dstor_counters first = {0}, counted = {0};
 	int r = await_reads(trial->session->ds, &first);
 	uint64_t start = dstor_now_ns(), cpu_start = cpu_ns(trial->session),
 		 own_start = clock_ns(CLOCK_THREAD_CPUTIME_ID), last = 0;

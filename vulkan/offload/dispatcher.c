@@ -47,7 +47,7 @@ static void read_device(struct dstor_dispatcher *dispatcher, const struct dstor_
 	uint32_t bits = families[context->queue_family].timestampValidBits;
 
 	dispatcher->device_is_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-	dispatcher->tick_ns = properties.limits.timestampPeriod;
+	dispatcher->tick_ns = (double)properties.limits.timestampPeriod;
 	dispatcher->tick_mask = bits ? UINT64_MAX >> (64 - bits) : 0;
 }
 

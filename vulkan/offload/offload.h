@@ -44,7 +44,7 @@ uint32_t dstor_offload_room(const struct dstor_offload *offload);
  * All or nothing, with the errors of dstor_enqueue_reads(). The sources' handles must stay until the order
  * has ended or is cancelled.
  */
-int dstor_offload_enqueue(struct dstor_offload *offload, const struct dstor_offload_order *order);
+int dstor_offload_enqueue(struct dstor_offload *offload, const struct dstor_offload_order *wanted);
 
 /* These three are as for a dstor_queue. The context gives the GPU its work, at the end of each batch. */
 int dstor_offload_submit(struct dstor_offload *offload);

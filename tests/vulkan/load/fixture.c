@@ -130,7 +130,7 @@ struct dstor_request rig_compressed(const void *bytes, size_t size, enum dstor_c
 	struct dstor_request request =
 		rig_file(packed, dstor_compressor_run(compressor, bytes, size, packed, bound));
 
-	request.stages.compression = compression;
+	request.stages.compression = (uint8_t)compression;
 	request.dest_size = (uint32_t)size;
 	request.flags = DSTOR_REQUEST_SOURCE_CRC32;
 	request.crc32 = libdeflate_crc32(0, packed, request.source_size);

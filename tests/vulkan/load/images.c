@@ -261,6 +261,7 @@ static struct dstor_vulkan_load *load_of_tiles(struct picture *picture,
 						      (first + count - 1 - i) * DSTOR_PAGE_BYTES};
 	*load = *LOAD(.archive = picture->archive, .image = picture->image, .region = box, .pages = pages,
 		      .page_count = count, .old_layout = picture->layout, .layout = picture->layout);
+	load->flags = rig.stores_images ? DSTOR_VULKAN_LOAD_STORAGE_IMAGE : 0;
 	picture_expect(picture, &picture->recipe, load);
 	return load;
 }
@@ -286,6 +287,7 @@ static void check_tiles(struct recipe recipe, const struct dstor_texture_region 
 	struct dstor_vulkan_load *load = load_of_tiles(&picture, corner, 1);
 
 	unreadable.source_size = unreadable.dest_size = DSTOR_PAGE_BYTES;
+	load->flags = 0;
 	load->archive = NULL;
 	load->request = &unreadable;
 	load->texture = &picture.texture;
@@ -297,6 +299,7 @@ static void check_tiles(struct recipe recipe, const struct dstor_texture_region 
 
 	rig_start(SMALL_STAGING);
 	load = load_of_tiles(&picture, box, 1);
+	load->flags = 0;
 	load->archive = NULL;
 	load->request = &request;
 	load->texture = &picture.texture;
@@ -313,10 +316,12 @@ Test(images, sparse_tiles_are_bound_as_they_arrive)
 		rig_close();
 		cr_skip_test("the device has no sparse residency");
 	}
+	rig.stores_images = rig.is_on_gpu;
 	check_tiles((struct recipe){"BC7_UNORM", 1024, 768, .layers = 2, .mips = 1},
 		    REGION(.first_layer = 1, .tile_x = 1, .tile_y = 1, .tiles_across = 3, .tiles_down = 2,
 			   .tiles_deep = 1),
 		    6);
+	rig.stores_images = false;
 	check_tiles((struct recipe){"R8G8B8A8_UNORM", 700, 560, .mips = 2},
 		    REGION(.first_mip = 1, .tile_x = 1, .tiles_across = 2, .tiles_down = 3, .tiles_deep = 1),
 		    6);
