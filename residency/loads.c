@@ -41,7 +41,7 @@ int dstor_loads_init(struct dstor_residency *residency, struct dstor *ds)
 		return dstor_fail(ENOMEM, "no memory for a residency's loads");
 	for (; loads->unused_count < options->max_loads; loads->unused_count++)
 		loads->unused[loads->unused_count] = (uint16_t)loads->unused_count;
-	return dstor_queue_create(ds, &queue, &loads->queue);
+	return options->carrier.start ? 0 : dstor_queue_create(ds, &queue, &loads->queue);
 }
 
 void dstor_loads_deinit(struct dstor_loads *loads)
@@ -135,12 +135,23 @@ static void retry_failures(struct dstor_loads *loads)
 	}
 }
 
+static void note_error(const struct dstor_tile_load *load, int code, const char *cause)
+{
+	struct dstor_error *error = &load->texture->residency->loads.error;
+
+	if (error->failures++)
+		return;
+	error->code = code;
+	error->user_data = load->texture->user_data;
+	snprintf(error->message, sizeof(error->message), "%s", cause);
+}
+
 int dstor_residency_take_error(struct dstor_residency *residency, struct dstor_error *out)
 {
 	struct dstor_error *own = &residency->loads.error, error = {.struct_size = sizeof(error)};
 	int r = dstor_versioned_write(out, &error, sizeof(error), sizeof(error));
 
-	if (r >= 0)
+	if (r >= 0 && residency->loads.queue)
 		r = dstor_queue_take_error(residency->loads.queue, &error);
 	if (r < 0)
 		return r;
@@ -165,6 +176,24 @@ static void note_end(struct dstor_loads *loads, uint64_t number, int32_t result)
 		loads->ended[loads->ended_count++] = (uint16_t)number;
 }
 
+int dstor_residency_end_load(struct dstor_residency *residency, uint32_t number, int result,
+			     const char *cause)
+{
+	struct dstor_loads *loads = &residency->loads;
+
+	if (loads->queue || number >= residency->options.max_loads || !loads->all[number].requests_left)
+		return dstor_fail(EINVAL, "no carrier has a load %u", number);
+	if (result > 0)
+		return dstor_fail(EINVAL, "a load's result is 0 or a negative errno, not %d", result);
+
+	struct dstor_tile_load *load = &loads->all[number];
+
+	if (result && result != -ECANCELED)
+		note_error(load, result, cause ? cause : "the carrier gave no cause");
+	note_end(loads, number, result);
+	return 0;
+}
+
 static int reap(struct dstor_loads *loads, int64_t timeout_ns)
 {
 	struct dstor_completion ends[REAP_BATCH];
@@ -179,6 +208,8 @@ int dstor_residency_wait(struct dstor_residency *residency, int64_t timeout_ns)
 {
 	uint64_t start = dstor_now_ns();
 
+	if (!residency->loads.queue)
+		return dstor_fail(EINVAL, "this residency has a carrier: wait for that");
 	while (dstor_loads_running(residency) && !residency->loads.ended_count) {
 		int64_t spent = (int64_t)dstor_min(dstor_now_ns() - start, (uint64_t)timeout_ns);
 		int r = reap(&residency->loads, timeout_ns < 0 ? timeout_ns : timeout_ns - spent);
@@ -243,7 +274,8 @@ void dstor_loads_finish(struct dstor_residency *residency, uint64_t frame, uint6
 	}
 	if (!dstor_list_is_empty(&loads->failing))
 		retry_failures(loads);
-	while (dstor_loads_running(residency) > loads->ended_count && reap(loads, 0) == REAP_BATCH)
+	while (loads->queue && dstor_loads_running(residency) > loads->ended_count &&
+	       reap(loads, 0) == REAP_BATCH)
 		continue;
 	for (uint32_t i = 0; i < loads->ended_count; i++) {
 		const struct dstor_tile_load *load = &loads->all[loads->ended[i]];
@@ -269,28 +301,52 @@ void dstor_loads_finish(struct dstor_residency *residency, uint64_t frame, uint6
 
 static void promote(struct dstor_residency *residency, uint32_t number)
 {
+	const struct dstor_carrier *carrier = &residency->options.carrier;
+
 	residency->loads.all[number].is_promoted = true;
 	residency->counts.promotions++;
-	dstor_promote(residency->loads.queue, UINT64_MAX, number, residency->options.priority + 1);
+	if (carrier->start)
+		carrier->promote(carrier->context, number);
+	else
+		dstor_promote(residency->loads.queue, UINT64_MAX, number, residency->options.priority + 1);
+}
+
+static void cancel(struct dstor_residency *residency, uint32_t number)
+{
+	const struct dstor_carrier *carrier = &residency->options.carrier;
+
+	residency->loads.all[number].is_cancelled = true;
+	if (carrier->start)
+		carrier->cancel(carrier->context, number);
+	else
+		dstor_cancel(residency->loads.queue, UINT64_MAX, number);
 }
 
 static void steer(struct dstor_residency *residency, uint32_t number)
 {
 	struct dstor_tile_load *load = &residency->loads.all[number];
 
-	if (!load->texture || load->is_cancelled)
+	if (!load->requests_left || load->is_cancelled)
 		return;
 
 	const struct dstor_pool_slot *slot =
 		dstor_tile_is_tail(load->texture, load->tile) ? NULL : &residency->pool.slots[load->slot];
 
 	if (is_displaced(residency, load) || (slot && !slot->rank)) {
-		load->is_cancelled = true;
-		dstor_cancel(residency->loads.queue, UINT64_MAX, number);
+		cancel(residency, number);
 	} else if (slot && !load->is_promoted && slot->rank >= URGENT_RANK &&
 		   slot->rank > slot->former_rank) {
 		promote(residency, number);
 	}
+}
+
+void dstor_loads_cancel(struct dstor_streamed *texture)
+{
+	struct dstor_residency *residency = texture->residency;
+
+	for (uint32_t number = 0; texture->held && number < residency->options.max_loads; number++)
+		if (residency->loads.all[number].texture == texture)
+			steer(residency, number);
 }
 
 /* ---- Starts ---- */
@@ -319,8 +375,27 @@ static int find_stream(const struct dstor_streamed *texture, uint32_t layer, uin
 	return r < 0 ? r : dstor_entry_request(texture->archive, entry, stream, flags, request);
 }
 
+/* A sink for the requests of the load @context. */
+static int hand_over(void *context, const struct dstor_request *requests, size_t count)
+{
+	struct dstor_tile_load *load = context;
+	struct dstor_residency *residency = load->texture->residency;
+	const struct dstor_carrier *carrier = &residency->options.carrier;
+	struct dstor_carried_load carried = {
+		.number = (uint32_t)(load - residency->loads.all),
+		.request_count = (uint32_t)count,
+		.requests = requests,
+		.offset = offset_of(residency, load),
+		.size = (uint64_t)pages_of(load->texture, load->tile) * DSTOR_PAGE_BYTES,
+	};
+
+	load->requests_left = 1; /* they end together */
+	carrier->start(carrier->context, &carried);
+	return 0;
+}
+
 /* Each of these two gives the number of requests. */
-static int enqueue_tile(struct dstor_residency *residency, const struct dstor_tile_load *load, uint32_t tag)
+static int enqueue_tile(struct dstor_residency *residency, struct dstor_tile_load *load, uint32_t tag)
 {
 	const struct dstor_streamed *texture = load->texture;
 	uint32_t layer = load->tile / texture->grid->layer_tiles,
@@ -333,15 +408,20 @@ static int enqueue_tile(struct dstor_residency *residency, const struct dstor_ti
 	if (r < 0)
 		return r;
 	dstor_request_keep_part(&request, (uint32_t)(position - request.dest_offset), DSTOR_TILE_SIZE);
-	request.dest_buffer = residency->options.buffer;
-	request.dest_offset = offset_of(residency, load);
+	request.dest_offset = 0;
 	request.tag = tag;
 	request.user_data = texture->user_data;
-	r = dstor_enqueue_read(residency->loads.queue, &request);
+	if (residency->loads.queue) {
+		request.dest_buffer = residency->options.buffer;
+		request.dest_offset = offset_of(residency, load);
+		r = dstor_enqueue_read(residency->loads.queue, &request);
+	} else {
+		r = hand_over(load, &request, 1);
+	}
 	return r < 0 ? r : 1;
 }
 
-static int enqueue_tail(struct dstor_residency *residency, const struct dstor_tile_load *load, uint32_t tag)
+static int enqueue_tail(struct dstor_residency *residency, struct dstor_tile_load *load, uint32_t tag)
 {
 	const struct dstor_streamed *texture = load->texture;
 	struct dstor_texture_region region = texture->tail_region;
@@ -349,14 +429,26 @@ static int enqueue_tail(struct dstor_residency *residency, const struct dstor_ti
 		.struct_size = sizeof(destination),
 		.flags = residency->options.load_flags,
 		.asset = texture->entry.index,
-		.dest_buffer = residency->options.buffer,
-		.dest_offset = offset_of(residency, load),
 		.tag = tag,
 		.user_data = texture->user_data,
 	};
 
+	if (residency->loads.queue) {
+		destination.dest_buffer = residency->options.buffer;
+		destination.dest_offset = offset_of(residency, load);
+	} else {
+		destination.sink = hand_over;
+		destination.sink_context = load;
+	}
 	region.first_layer = load->tile - texture->tile_count;
 	return dstor_archive_load_texture(texture->archive, residency->loads.queue, &destination, &region);
+}
+
+static uint32_t request_room(const struct dstor_residency *residency)
+{
+	const struct dstor_carrier *carrier = &residency->options.carrier;
+
+	return carrier->room ? carrier->room(carrier->context) : dstor_queue_room(residency->loads.queue);
 }
 
 /* False if it must wait for a slot, staging or room in the queue. All that is less urgent then waits too. */
@@ -368,7 +460,7 @@ static bool start(const struct round *round, struct dstor_streamed *texture, uin
 	size_t page = 0;
 
 	if (!loads->unused_count || (!is_tail && !residency->pool.free_count) ||
-	    dstor_queue_room(loads->queue) < (is_tail ? texture->tail_requests : 1) ||
+	    request_room(residency) < (is_tail ? texture->tail_requests : 1) ||
 	    (residency->options.staging_pages &&
 	     !dstor_bitmap_take(&loads->staging, pages_of(texture, tile), &page)))
 		return false;
@@ -386,18 +478,15 @@ static bool start(const struct round *round, struct dstor_streamed *texture, uin
 
 	int r = is_tail ? enqueue_tail(residency, load, number) : enqueue_tile(residency, load, number);
 
-	load->requests_left = r < 0 ? 1 : (uint32_t)r;
 	if (r < 0) {
-		if (!loads->error.failures++) {
-			loads->error.code = r;
-			loads->error.user_data = texture->user_data;
-			snprintf(loads->error.message, sizeof(loads->error.message), "%s",
-				 dstor_error_text());
-		}
+		load->requests_left = 1;
+		note_error(load, r, dstor_error_text());
 		note_end(loads, number, r);
-	} else if (rank >= URGENT_RANK && round->has_earlier_loads) {
-		promote(residency, number);
+	} else if (loads->queue) {
+		load->requests_left = (uint32_t)r;
 	}
+	if (load->requests_left && rank >= URGENT_RANK && round->has_earlier_loads)
+		promote(residency, number);
 	return true;
 }
 
@@ -464,6 +553,6 @@ void dstor_loads_start(struct dstor_residency *residency)
 
 	for (uint8_t rank = DSTOR_RANK_TAIL - 1; rank && has_room; rank--)
 		has_room = start_tiles(&round, rank);
-	if (dstor_loads_running(residency) > earlier)
+	if (loads->queue && dstor_loads_running(residency) > earlier)
 		dstor_submit(loads->queue);
 }

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 64,
+	OPTIONS_FIRST_SIZE = 104,
 	STATS_FIRST_SIZE = 128,
 	SLOTS_MAX = 1 << 24,
 	DEFAULT_LOADS = 256,
@@ -53,7 +53,13 @@ static int read_options(struct dstor_residency_options *options, const struct ds
 		return r;
 	if ((options->load_flags & ~(DSTOR_LOAD_SKIP_CRC | DSTOR_LOAD_SKIP_SWIZZLE)) || options->reserved)
 		return dstor_fail(EINVAL, "the residency's options set an unknown flag or a reserved field");
-	if (!options->buffer)
+
+	const struct dstor_carrier *carrier = &options->carrier;
+	int functions = !!carrier->room + !!carrier->start + !!carrier->cancel + !!carrier->promote;
+
+	if (functions && functions < 4)
+		return dstor_fail(EINVAL, "a carrier needs all of room, start, cancel and promote");
+	if (!options->buffer && !functions)
 		return dstor_fail(EINVAL, "a residency needs a buffer for its pool or its staging");
 	if (options->max_loads > LOADS_MAX)
 		return dstor_fail(EINVAL, "max_loads is %u, which passes %d", options->max_loads, LOADS_MAX);
@@ -73,8 +79,8 @@ int dstor_residency_set_budget(struct dstor_residency *residency, uint32_t slots
 
 	if (!slots || slots > SLOTS_MAX)
 		return dstor_fail(EINVAL, "a budget is 1 to %d slots, not %u", SLOTS_MAX, slots);
-	if (!dstor_range_fits(options->buffer_offset, pages * DSTOR_PAGE_BYTES,
-			      dstor_buffer_size(options->buffer)))
+	if (options->buffer && !dstor_range_fits(options->buffer_offset, pages * DSTOR_PAGE_BYTES,
+						 dstor_buffer_size(options->buffer)))
 		return dstor_fail(EINVAL,
 				  "%" PRIu64 " pages of 64 KiB do not fit at %" PRIu64
 				  " in a buffer of %" PRIu64,

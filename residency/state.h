@@ -118,7 +118,7 @@ struct dstor_lent_pages {
 };
 
 struct dstor_loads {
-	struct dstor_queue *queue;
+	struct dstor_queue *queue;   /* NULL with a carrier */
 	struct dstor_tile_load *all; /* a load's number is its requests' tag */
 	uint16_t *unused, *ended;
 	uint32_t unused_count, ended_count;
@@ -130,7 +130,7 @@ struct dstor_loads {
 
 	struct dstor_list failing;
 	uint64_t retry_at_ns;
-	struct dstor_error error; /* of loads that never reached the queue */
+	struct dstor_error error; /* of loads that the queue has not seen */
 };
 
 struct dstor_new_rank {
@@ -238,6 +238,7 @@ void dstor_loads_deinit(struct dstor_loads *loads);
 size_t dstor_loads_bytes(const struct dstor_residency *residency);
 void dstor_loads_finish(struct dstor_residency *residency, uint64_t frame, uint64_t ended);
 void dstor_loads_start(struct dstor_residency *residency);
+void dstor_loads_cancel(struct dstor_streamed *texture);
 
 static inline uint32_t dstor_loads_running(const struct dstor_residency *residency)
 {

@@ -267,7 +267,7 @@ void dstor_residency_remove(struct dstor_streamed *texture)
 	texture->last_frame = residency->frame;
 	dstor_list_remove(&texture->failing_link);
 	dstor_list_move(&residency->removed, &texture->link);
-	residency->loads.need_steering = true;
+	dstor_loads_cancel(texture);
 	residency->counts.textures--;
 	residency->wanted[0] -= texture->tile_count;
 }

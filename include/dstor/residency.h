@@ -31,6 +31,31 @@ enum {
 	DSTOR_MIP_NONE = 255,
 };
 
+/* The requests of one tile or tail. */
+struct dstor_carried_load {
+	uint32_t number; /* below max_loads, and its own until it has ended */
+	uint32_t request_count;
+	/* They and their boxes hold during the call. They have no dest_buffer, and dest_offset counts from
+	 * offset. */
+	const struct dstor_request *requests;
+	uint64_t offset,
+		size; /* whole pages of the pool or the staging, all of which it may write until it ends */
+};
+
+/*
+ * Does a residency's loads in place of its queue: to decode them on a GPU, say. It answers each start with
+ * one dstor_residency_end_load(), which is the only call on the residency that these may make.
+ */
+struct dstor_carrier {
+	uint32_t (*room)(
+		void *context); /* how many requests it can start now: 4096 or more when it has none */
+	void (*start)(void *context, const struct dstor_carried_load *load);
+	/* It may still arrive, but must not be read anew: its archive may be closed next. */
+	void (*cancel)(void *context, uint32_t number);
+	void (*promote)(void *context, uint32_t number); /* past the earlier loads */
+	void *context;
+};
+
 struct dstor_residency_options {
 	uint32_t struct_size;
 	uint32_t slots; /* the budget, tails included: 1 to 16777216 */
@@ -52,10 +77,12 @@ struct dstor_residency_options {
 	/* The pause after a texture's load has failed: 1 s by default, doubling up to 64 times that. */
 	uint64_t retry_ns;
 	const char *name; /* of its queue */
+	/* All of it or nothing. With one, the residency has no queue, and needs no buffer. */
+	struct dstor_carrier carrier;
 };
 
 /**
- * dstor_residency_create() - make an empty residency, with a queue of its own
+ * dstor_residency_create() - make an empty residency, with a queue of its own or a carrier
  *
  * @ds and the buffer are borrowed, and must outlive it.
  *
@@ -64,7 +91,8 @@ struct dstor_residency_options {
 int dstor_residency_create(struct dstor *ds, const struct dstor_residency_options *options,
 			   struct dstor_residency **out);
 
-/* Cancels its loads, waits until nothing more is written, and releases its textures. */
+/* Cancels its loads, waits until nothing more is written, and releases its textures. A carrier is not told.
+ */
 void dstor_residency_destroy(struct dstor_residency *residency);
 
 /**
@@ -192,8 +220,24 @@ struct dstor_change {
 int dstor_residency_update(struct dstor_residency *residency, uint64_t frame, uint64_t ended,
 			   const struct dstor_change **changes);
 
-/* Waits until a load has ended that no update has taken, unless none is on its way. Return: -ETIMEDOUT. */
+/**
+ * dstor_residency_wait() - wait until a load has ended that no update has taken, unless none is on its way
+ *
+ * Return: -ETIMEDOUT; -EINVAL with a carrier.
+ */
 int dstor_residency_wait(struct dstor_residency *residency, int64_t timeout_ns);
+
+/**
+ * dstor_residency_end_load() - for a carrier: nothing writes that load's pages any more
+ * @result: 0 if all its bytes are there and were found good, -ECANCELED, or another negative errno
+ * @cause:  of a failure, for dstor_residency_take_error(); may be NULL
+ *
+ * The next update takes it.
+ *
+ * Return: -EINVAL if the carrier has no such load, or @result is positive.
+ */
+int dstor_residency_end_load(struct dstor_residency *residency, uint32_t number, int result,
+			     const char *cause);
 
 enum dstor_residency_state {
 	DSTOR_RESIDENCY_BUSY,	  /* further updates will change something */

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "codec/swizzle.h"
+#include "tests/residency/carrier.h"
 
 #include <string.h>
 
@@ -55,6 +56,8 @@ void program_start(struct dstor_residency_options options)
 	assert_ok(dstor_buffer_create(client.ds, options.buffer_offset + pages * PAGE, &options.buffer));
 	program.options = options;
 	program.lag = 2;
+	if (options.carrier.start)
+		options.buffer = NULL;
 	assert_ok(dstor_residency_create(client.ds, &options, &program.residency));
 }
 
@@ -149,6 +152,8 @@ void program_remove(struct shown *shown)
 {
 	dstor_residency_remove(shown->handle);
 	shown->is_removed = true;
+	if (program.options.carrier.start)
+		cr_assert_eq(carrier_count_wanted((uint64_t)(shown - program.textures)), 0);
 }
 
 int program_set_budget(uint32_t slots)
@@ -399,6 +404,14 @@ void program_frame_without_update(void)
 	draw_all();
 }
 
+void program_wait(void)
+{
+	if (program.options.carrier.start)
+		carrier_end_some();
+	else
+		assert_ok(dstor_residency_wait(program.residency, -1));
+}
+
 int program_frame(void)
 {
 	const struct dstor_change *changes;
@@ -439,7 +452,7 @@ enum dstor_residency_state program_settle(void)
 	     frames++) {
 		cr_assert_lt(frames, 20000, "it never comes to rest");
 		program_frame();
-		assert_ok(dstor_residency_wait(program.residency, -1));
+		program_wait();
 	}
 
 	struct dstor_residency_stats stats = program_stats();

@@ -83,6 +83,9 @@ void program_want_region(struct shown *shown, uint32_t x, uint32_t y, uint8_t mi
 int program_frame(void);
 void program_frame_without_update(void);
 
+/* Until a load has ended, unless none is on its way. */
+void program_wait(void);
+
 /* Makes frames until the residency rests, and checks what it says then. */
 enum dstor_residency_state program_settle(void);
 

@@ -2,6 +2,7 @@
 #include "tests/residency/program.h"
 
 #include "residency/state.h"
+#include "tests/residency/carrier.h"
 
 #include <stdlib.h>
 
@@ -143,12 +144,14 @@ Test(random, every_frame_keeps_the_promises)
 		options.buffer_offset = 4096 * (uint64_t)below(3);
 		options.keep_updates = below(4);
 		options.load_flags = below(4);
+		if (round / 2 % 3 == 2)
+			options.carrier = carrier_new(test_random(&seed));
 		program_start(options);
 		for (int frame = 0; frame < FRAMES; frame++) {
 			for (uint32_t acts = below(4); acts; acts--)
 				act(assets, 2 * options.slots);
 			if (below(2))
-				assert_ok(dstor_residency_wait(program.residency, -1));
+				program_wait();
 			program_frame();
 			if (below(60) == 0)
 				rest();
