@@ -30,14 +30,15 @@ struct dstor_streamer_options {
 	uint64_t staging_bytes; /* the tiles on their way: 32 MiB by default */
 	uint64_t table_bytes;	/* what shaders know of the textures: 32 MiB by default */
 	uint32_t max_textures;	/* 4096 by default, at most 65536 */
-	uint32_t reserved;
+	uint32_t decode;	/* enum dstor_vulkan_decode; EITHER leaves it to the context */
 };
 
 /**
  * dstor_streamer_create() - make a pool of tiles on the device of @context
  * @context: borrowed. Destroying it destroys its streamers.
  *
- * Return: -ENOTSUP if the device lacks a feature that the back end needs, -ENOMEM, -EINVAL for a bad option.
+ * Return: -ENOTSUP if the device lacks a feature that the back end or decoding needs, -ENOMEM, -EINVAL for a
+ * bad option.
  */
 int dstor_streamer_create(struct dstor_vulkan *context, const struct dstor_streamer_options *options,
 			  struct dstor_streamer **out);
@@ -100,6 +101,7 @@ struct dstor_streamer_stats {
 	uint64_t loaded_tiles;	 /* these three count from the start, and a tail counts as one */
 	uint64_t evicted_tiles;
 	uint64_t failed_tiles;
+	uint64_t gpu_tiles; /* those of loaded_tiles that the GPU decoded */
 };
 
 int dstor_streamer_get_stats(struct dstor_streamer *streamer, struct dstor_streamer_stats *out);

@@ -1,5 +1,6 @@
 #include "tests/archive/sample.h"
 
+#include "codec/shuffle.h"
 #include <libdeflate.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,19 @@ char *sample_write(const char *name, const struct dstor_source *sources, size_t 
 
 	assert_ok(dstor_archive_write(path, sources, count, &options, NULL));
 	return path;
+}
+
+int sample_shuffle(struct dstor_chooser *chooser, const struct dstor_choice_input *input, void *dest,
+		   struct dstor_choice *choice, void *context)
+{
+	struct dstor_stages stages = {.shuffle = DSTOR_SHUFFLE_FIELDS, .block_format = DSTOR_BLOCK_BC1};
+
+	(void)context;
+	if (input->size % 8)
+		return dstor_chooser_run(chooser, input, dest, choice);
+	dstor_shuffle_apply(stages.shuffle, stages.block_format, input->bytes, dest, input->size);
+	*choice = (struct dstor_choice){.stages = stages, .stored_size = input->size};
+	return 0;
 }
 
 struct dstor_archive *sample_open(const char *path)

@@ -32,6 +32,10 @@ struct dstor_source *sample_numbered(uint32_t count);
 char *sample_write(const char *name, const struct dstor_source *sources, size_t count,
 		   enum dstor_pack_codec codec, uint32_t stream_size);
 
+/* A writer's choose(): a stage for every stream, and the one that lavapipe compiles and runs soonest. */
+int sample_shuffle(struct dstor_chooser *chooser, const struct dstor_choice_input *input, void *dest,
+		   struct dstor_choice *choice, void *context);
+
 struct dstor_archive *sample_open(const char *path);
 
 /* Loads an asset by name, and gives the call's or the requests' failure. Success must bring the right bytes.

@@ -65,6 +65,11 @@ FAILS(CREATES, vkCreateDescriptorPool,
       (VkDevice a, const VkDescriptorPoolCreateInfo *b, callbacks c, VkDescriptorPool *d), (a, b, c, d))
 FAILS(CREATES, vkAllocateDescriptorSets,
       (VkDevice a, const VkDescriptorSetAllocateInfo *b, VkDescriptorSet *c), (a, b, c))
+FAILS(CREATES, vkCreateQueryPool, (VkDevice a, const VkQueryPoolCreateInfo *b, callbacks c, VkQueryPool *d),
+      (a, b, c, d))
+FAILS(RUNS, vkGetQueryPoolResults,
+      (VkDevice a, VkQueryPool b, uint32_t c, uint32_t d, size_t e, void *f, VkDeviceSize g, VkFlags h),
+      (a, b, c, d, e, f, g, h))
 
 static bool refuses(const VkStructureType *link)
 {

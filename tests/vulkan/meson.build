@@ -15,8 +15,8 @@ vulkan_support = declare_dependency(
 injected_calls = [
   'AllocateCommandBuffers', 'AllocateDescriptorSets', 'AllocateMemory', 'BeginCommandBuffer', 'BindBufferMemory',
   'BindImageMemory', 'CreateBuffer', 'CreateCommandPool', 'CreateDescriptorPool', 'CreateDescriptorSetLayout',
-  'CreateImage', 'CreateImageView', 'CreateSampler', 'CreateSemaphore', 'EndCommandBuffer',
-  'GetSemaphoreCounterValue', 'MapMemory', 'QueueBindSparse', 'QueueSubmit', 'WaitSemaphores',
+  'CreateImage', 'CreateImageView', 'CreateQueryPool', 'CreateSampler', 'CreateSemaphore', 'EndCommandBuffer',
+  'GetQueryPoolResults', 'GetSemaphoreCounterValue', 'MapMemory', 'QueueBindSparse', 'QueueSubmit', 'WaitSemaphores',
 ]
 
 vulkan_injector = declare_dependency(

@@ -268,7 +268,7 @@ static int fill_piece(struct dstor_streamer *streamer, const struct stream_textu
 	copy.imageExtent = stream_tile_blocks(&texture->shape, piece.mip, piece.tile);
 	dstor_stream_tables_put_page(streamer, texture, map->layer, piece.mip, piece.tile,
 				     is_volume ? x | y << 11 | z << 21 : x | y << 13 | z << 25);
-	return dstor_stream_image_add_copy(streamer, &atlas->image, copy);
+	return dstor_stream_image_add_copy(streamer, &atlas->image, map, copy);
 }
 
 static int atlas_fill(struct dstor_streamer *streamer, struct stream_texture *texture,

@@ -134,7 +134,8 @@ void dstor_stream_image_deinit(struct dstor_streamer *streamer, struct stream_im
 	vkDestroyImageView(device, image->view, NULL);
 	vkDestroyImage(device, image->image, NULL);
 	vkFreeMemory(device, image->memory, NULL);
-	free(image->copies);
+	free(image->from[0].all);
+	free(image->from[1].all);
 	streamer->device_bytes -= image->memory_size;
 	*image = (struct stream_image){0};
 }
@@ -176,39 +177,57 @@ void dstor_stream_barrier(struct dstor_streamer *streamer)
 }
 
 int dstor_stream_image_add_copy(struct dstor_streamer *streamer, struct stream_image *image,
-				VkBufferImageCopy copy)
+				const struct dstor_change *map, VkBufferImageCopy copy)
 {
-	if (image->copy_count == image->copy_room) {
-		uint32_t room = 2 * image->copy_room + 16;
-		VkBufferImageCopy *copies = reallocarray(image->copies, room, sizeof(*copies));
+	struct stream_copies *copies = &image->from[stream_is_on_device(streamer, map)];
 
-		if (!copies)
+	if (copies->count == copies->room) {
+		uint32_t room = 2 * copies->room + 16;
+		VkBufferImageCopy *all = reallocarray(copies->all, room, sizeof(*all));
+
+		if (!all)
 			return dstor_fail(ENOMEM, "out of memory");
-		image->copies = copies;
-		image->copy_room = room;
+		copies->all = all;
+		copies->room = room;
 	}
-	if (!image->copy_count) {
+	if (!image->from[0].count && !image->from[1].count) {
 		image->next_to_fill = streamer->first_to_fill;
 		streamer->first_to_fill = image;
 		dstor_stream_image_use(streamer, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL);
 	}
-	image->copies[image->copy_count++] = copy;
+	copies->all[copies->count++] = copy;
 	return 0;
+}
+
+static void copy_from(struct dstor_streamer *streamer, bool is_on_device)
+{
+	bool is_first = true;
+
+	for (struct stream_image *image = streamer->first_to_fill; image; image = image->next_to_fill) {
+		struct stream_copies *copies = &image->from[is_on_device];
+
+		if (!copies->count)
+			continue;
+		if (is_first)
+			dstor_stream_barrier(streamer);
+		is_first = false;
+		vkCmdCopyBufferToImage(stream_commands(streamer),
+				       dstor_vulkan_staging_source(&streamer->staging, is_on_device),
+				       image->image, image->layout, copies->count, copies->all);
+		free(copies->all);
+		*copies = (struct stream_copies){0};
+	}
 }
 
 void dstor_stream_fill_images(struct dstor_streamer *streamer)
 {
 	if (!streamer->first_to_fill)
 		return;
-	dstor_stream_barrier(streamer);
+	copy_from(streamer, false);
+	copy_from(streamer, true);
 	for (struct stream_image *image = DSTOR_TAKE(streamer->first_to_fill); image;
-	     image = image->next_to_fill) {
-		vkCmdCopyBufferToImage(stream_commands(streamer), streamer->staging.source.buffer,
-				       image->image, image->layout, image->copy_count, image->copies);
-		free(DSTOR_TAKE(image->copies));
-		image->copy_count = image->copy_room = 0;
+	     image = image->next_to_fill)
 		dstor_stream_image_use(streamer, image, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL);
-	}
 	dstor_stream_barrier(streamer);
 }
 

@@ -8,6 +8,11 @@ enum {
 			     VK_IMAGE_USAGE_TRANSFER_DST_BIT,
 };
 
+struct stream_copies {
+	VkBufferImageCopy *all;
+	uint32_t count, room;
+};
+
 struct stream_image {
 	VkImage image;
 	VkImageView view;
@@ -16,8 +21,7 @@ struct stream_image {
 	VkImageLayout layout;
 
 	/* From staging, in this batch. The image is then in the streamer's list of those to fill. */
-	VkBufferImageCopy *copies;
-	uint32_t copy_count, copy_room;
+	struct stream_copies from[2]; /* its host memory, and its device memory */
 	struct stream_image *next_to_fill;
 };
 
@@ -36,6 +40,7 @@ struct stream_image_kind {
 	uint32_t mips, layers;
 };
 
+struct dstor_change;
 struct dstor_streamer;
 
 /* -ENOTSUP, naming the format as @name, if the device cannot filter such an image. */
@@ -56,9 +61,9 @@ void dstor_stream_image_use(struct dstor_streamer *streamer, struct stream_image
 /* Records a barrier between transfers, with those changes. */
 void dstor_stream_barrier(struct dstor_streamer *streamer);
 
-/* Copies are gathered, and then recorded as one command for each image, between two barriers. */
+/* Copies are gathered, and then recorded as one command for each image and source, between barriers. */
 int dstor_stream_image_add_copy(struct dstor_streamer *streamer, struct stream_image *image,
-				VkBufferImageCopy copy);
+				const struct dstor_change *map, VkBufferImageCopy copy);
 void dstor_stream_fill_images(struct dstor_streamer *streamer);
 
 /* Within a batch: takes @image and @pool, either of which may be NULL, to destroy after this frame. */

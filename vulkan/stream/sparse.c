@@ -326,7 +326,7 @@ static int sparse_fill(struct dstor_streamer *streamer, struct stream_texture *t
 		copy.imageOffset = stream_tile_origin(shape, tile);
 		copy.imageExtent =
 			is_tail ? stream_mip_texels(shape, mip) : stream_tile_used(shape, mip, tile);
-		r = dstor_stream_image_add_copy(streamer, &sparse->image, copy);
+		r = dstor_stream_image_add_copy(streamer, &sparse->image, map, copy);
 	}
 	return r;
 }

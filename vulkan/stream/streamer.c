@@ -8,7 +8,7 @@
 
 enum {
 	OPTIONS_FIRST_SIZE = 40,
-	STATS_FIRST_SIZE = 88,
+	STATS_FIRST_SIZE = 96,
 	TEXTURES_DEFAULT = 4096,
 	TEXTURES_MAX = 65536,
 };
@@ -26,7 +26,7 @@ static int upload(struct dstor_streamer *streamer, const struct dstor_change *ch
 		if (texture->is_removed)
 			continue;
 		if (change->kind == DSTOR_CHANGE_MAP) {
-			dstor_vulkan_staging_publish(&streamer->staging, change->offset, change->size, false);
+			streamer->carrier.gpu_tiles += stream_is_on_device(streamer, change);
 			r = streamer->backend->fill(streamer, texture, change);
 		} else if (change->kind == DSTOR_CHANGE_MIN_MIPS) {
 			dstor_stream_tables_put_map(streamer, texture, change->offset, change->size);
@@ -45,8 +45,7 @@ static int begin_frame(struct dstor_streamer *streamer)
 
 	dstor_stream_collect(streamer, ended);
 	dstor_stream_feedback_read(streamer, ended);
-	count = dstor_vulkan_relay(
-		dstor_residency_update(streamer->residency, streamer->batch->frame, ended, &changes));
+	count = dstor_stream_update(streamer, ended, &changes);
 	if (count < 0)
 		return count;
 
@@ -91,6 +90,7 @@ static void streamer_free(struct dstor_streamer *streamer)
 {
 	VkDevice device = streamer->context->device;
 
+	dstor_stream_carrier_deinit(streamer);
 	dstor_residency_destroy(streamer->residency);
 	for (size_t id = 0; streamer->ids.used; id++)
 		if (streamer->textures[id])
@@ -128,8 +128,8 @@ static int read_options(const struct dstor_vulkan *context, const struct dstor_s
 
 	if (r < 0)
 		return r;
-	if (options->backend > DSTOR_STREAMER_ATLAS || options->reserved)
-		return dstor_fail(EINVAL, "the back end is unknown, or a reserved field is set");
+	if (options->backend > DSTOR_STREAMER_ATLAS)
+		return dstor_fail(EINVAL, "the back end is unknown");
 	if (options->max_textures > TEXTURES_MAX)
 		return dstor_fail(EINVAL, "max_textures passes %d", TEXTURES_MAX);
 	if (!options->max_textures)
@@ -170,18 +170,18 @@ static int make_sampler(const struct dstor_vulkan *context, VkSamplerAddressMode
 	return r;
 }
 
-static int make_residency(struct dstor_streamer *streamer, uint64_t staging_bytes)
+static int make_residency(struct dstor_streamer *streamer, const struct dstor_streamer_options *ours)
 {
-	int r = dstor_vulkan_staging_init(&streamer->staging, streamer->context, staging_bytes);
+	int r = dstor_vulkan_staging_init(&streamer->staging, streamer->context, ours->staging_bytes);
 	struct dstor_residency_options options = {
 		.struct_size = sizeof(options),
 		.slots = streamer->slots,
-		.buffer = streamer->staging.loaded,
 		.staging_pages = (uint32_t)(streamer->staging.size / STREAM_TILE_BYTES),
 		.load_flags = DSTOR_LOAD_SKIP_SWIZZLE,
-		.name = "streamer",
 	};
 
+	if (r == 0)
+		r = dstor_stream_carrier_init(streamer, ours->decode, &options.carrier);
 	if (r < 0)
 		return r;
 	return dstor_vulkan_relay(
@@ -228,7 +228,7 @@ int dstor_streamer_create(struct dstor_vulkan *context, const struct dstor_strea
 	if (r == 0)
 		r = streamer->backend->init(streamer);
 	if (r == 0)
-		r = make_residency(streamer, ours.staging_bytes);
+		r = make_residency(streamer, &ours);
 	if (r < 0)
 		return r;
 	dstor_list_append(&context->clients, &streamer->client.link);
@@ -291,6 +291,7 @@ int dstor_streamer_get_stats(struct dstor_streamer *streamer, struct dstor_strea
 		.loaded_tiles = pool.loads,
 		.evicted_tiles = pool.evictions,
 		.failed_tiles = pool.failures,
+		.gpu_tiles = streamer->carrier.gpu_tiles,
 	};
 
 	return dstor_versioned_write(out, &stats, sizeof(stats), STATS_FIRST_SIZE);

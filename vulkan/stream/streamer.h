@@ -59,6 +59,13 @@ struct stream_tables {
 	bool is_cleared;
 };
 
+struct stream_carrier {
+	struct dstor_offload *offload;
+	uint32_t decode;
+	bool *is_on_device; /* for each page of staging: where the load that began there left its bytes */
+	uint64_t gpu_tiles;
+};
+
 struct stream_backend {
 	enum dstor_streamer_backend kind;
 	bool has_page_tables;
@@ -90,6 +97,7 @@ struct dstor_streamer {
 	uint32_t slots;
 	struct dstor_vulkan_staging staging;
 	struct dstor_residency *residency;
+	struct stream_carrier carrier;
 	struct stream_tables tables;
 	struct stream_feedback feedback;
 	VkSampler clamping, repeating;
@@ -123,6 +131,20 @@ static inline VkCommandBuffer stream_commands(struct dstor_streamer *streamer)
 {
 	return dstor_vulkan_commands(streamer->batch);
 }
+
+static inline bool stream_is_on_device(const struct dstor_streamer *streamer, const struct dstor_change *map)
+{
+	return streamer->carrier.is_on_device[map->offset / STREAM_TILE_BYTES];
+}
+
+/* ---- carrier.c ---- */
+
+/* After the staging's. It needs its deinit after a failure too. */
+int dstor_stream_carrier_init(struct dstor_streamer *streamer, uint32_t decode, struct dstor_carrier *out);
+void dstor_stream_carrier_deinit(struct dstor_streamer *streamer);
+
+/* The residency's update for the batch, with as many of the loads that have ended as the cap allows. */
+int dstor_stream_update(struct dstor_streamer *streamer, uint64_t ended, const struct dstor_change **changes);
 
 /* ---- texture.c ---- */
 

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "codec/compress.h"
 #include "codec/shuffle.h"
+#include "tests/archive/sample.h"
 #include "vulkan/load/queue.h"
 
 #include <libdeflate.h>
@@ -154,17 +155,6 @@ struct dstor_request rig_shuffled(const void *bytes, size_t size)
 	return request;
 }
 
-static int shuffle_if_whole(struct dstor_chooser *chooser, const struct dstor_choice_input *input, void *dest,
-			    struct dstor_choice *choice, void *context)
-{
-	(void)context;
-	if (input->size % 8)
-		return dstor_chooser_run(chooser, input, dest, choice);
-	dstor_shuffle_apply(shuffled.shuffle, shuffled.block_format, input->bytes, dest, input->size);
-	*choice = (struct dstor_choice){.stages = shuffled, .stored_size = input->size};
-	return 0;
-}
-
 struct dstor_archive *rig_archive(struct dstor_source source, struct dstor_writer_options options)
 {
 	const char *path = test_path(new_name());
@@ -172,7 +162,7 @@ struct dstor_archive *rig_archive(struct dstor_source source, struct dstor_write
 
 	options.threads = 1;
 	if (rig.is_on_gpu && options.choice.codec == DSTOR_CODEC_NONE)
-		options.choose = shuffle_if_whole;
+		options.choose = sample_shuffle;
 	assert_ok(dstor_archive_write(path, &source, 1, &options, NULL));
 	assert_ok(dstor_archive_open(rig.ds, path, 0, &archive));
 	return archive;

@@ -5,7 +5,7 @@ endforeach
 
 test_vulkan_load = executable('test-vulkan-load',
   'buffers.c', 'context.c', 'decoding.c', 'faults.c', 'fixture.c', 'images.c',
-  dependencies: [vulkan_injector, vulkan_support, encode, made_textures, libdeflate],
+  dependencies: [vulkan_injector, vulkan_support, archive_support, made_textures, libdeflate],
   link_args: vulkan_wraps,
 )
 

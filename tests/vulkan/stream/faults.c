@@ -3,6 +3,7 @@
  * validation layers report any object that is left, or destroyed while the device uses it.
  */
 #include "base/util.h"
+#include "tests/archive/sample.h"
 #include "tests/vulkan/inject.h"
 #include "tests/vulkan/stream/scene.h"
 
@@ -23,6 +24,7 @@ static struct {
 	struct dstor_streamer_options options;
 	int code;
 	const char *words;
+	uint64_t gpu_tiles;
 	bool has_ended; /* the context */
 } trial;
 
@@ -90,6 +92,7 @@ static void stream(void)
 	assert_ok(dstor_streamer_remove(scene.streamer, 1));
 	assert_eventually(!frame(false) || scene_stats().resident_bytes < (uint64_t)POOL_TILES * TILE);
 	scene_land();
+	trial.gpu_tiles = scene_stats().gpu_tiles;
 }
 
 static void live(void)
@@ -117,21 +120,24 @@ static void destroy_context(void)
 	scene.streamer = NULL;
 }
 
-/* How many frames there are is a matter of timing, so their calls are taken in growing steps. */
-static void sweep(VkResult result, bool only_creating, int code, const char *words)
+/*
+ * How many frames there are is a matter of timing, so their calls are taken in steps that grow by
+ * eighths. Without growth, only the calls that create something fail.
+ */
+static void sweep(VkResult result, unsigned growth, int code, const char *words)
 {
 	unsigned rounds = 0;
 
 	trial.code = code;
 	trial.words = words;
-	for (unsigned call = 1; call == 1 || vulkan_fault.has_struck; call += 1 + !only_creating * call / 8) {
-		vulkan_fault = (struct vulkan_fault){result, call, only_creating, .is_paused = true};
+	for (unsigned call = 1; call == 1 || vulkan_fault.has_struck; call += 1 + call * growth / 8) {
+		vulkan_fault = (struct vulkan_fault){result, call, !growth, .is_paused = true};
 		trial.has_ended = false;
 		live();
 		destroy_context();
 		rounds++;
 	}
-	cr_assert_gt(rounds, 10);
+	cr_assert_gt(rounds, 5);
 }
 
 ON_BOTH_BACK_ENDS(a_lost_device_and_lack_of_memory_are_errors)
@@ -140,10 +146,17 @@ ON_BOTH_BACK_ENDS(a_lost_device_and_lack_of_memory_are_errors)
 							.pool_bytes = (uint64_t)POOL_TILES * TILE};
 	/* The pipeline serves later streamers too, since their set layouts are alike. */
 	scene_start(trial.options, false);
+	scene.packing.choose = sample_shuffle;
 	scene_load(recipes, false);
 	destroy_context();
 
-	sweep(VK_ERROR_OUT_OF_DEVICE_MEMORY, true, ENOMEM, "out of device memory");
-	sweep(VK_ERROR_OUT_OF_HOST_MEMORY, false, ENOMEM, "out of host memory");
-	sweep(VK_ERROR_DEVICE_LOST, false, ENODEV, "device is lost");
+	sweep(VK_ERROR_OUT_OF_DEVICE_MEMORY, 0, ENOMEM, "out of device memory");
+	sweep(VK_ERROR_OUT_OF_HOST_MEMORY, 1, ENOMEM, "out of host memory");
+	sweep(VK_ERROR_DEVICE_LOST, 1, ENODEV, "device is lost");
+
+	/* Each round now compiles a kernel. */
+	trial.options.decode = DSTOR_VULKAN_DECODE_ON_GPU;
+	sweep(VK_ERROR_OUT_OF_DEVICE_MEMORY, 5, ENOMEM, "out of device memory");
+	sweep(VK_ERROR_DEVICE_LOST, 5, ENODEV, "device is lost");
+	cr_assert_gt(trial.gpu_tiles, 0);
 }

@@ -16,14 +16,14 @@ foreach shader : [
 endforeach
 
 stream_scene = declare_dependency(
-  link_with: static_library('stream-scene', 'pipeline.c', 'reference.c', 'scene.c', stream_shaders,
+  link_with: static_library('stream-scene', 'pipeline.c', 'reference.c', 'scene.c', 'steps.c', stream_shaders,
     dependencies: [vulkan_support.partial_dependency(compile_args: true, includes: true), archive_support, made_textures],
   ),
   dependencies: [vulkan_support, archive_support, made_textures],
 )
 
 stream_tests = {
-  'stream': executable('test-vulkan-stream', 'device_tail.c', 'streaming.c',
+  'stream': executable('test-vulkan-stream', 'decoding.c', 'device_tail.c', 'streaming.c',
     dependencies: stream_scene,
     link_args: '-Wl,--wrap=vkCreateImage,--wrap=vkGetImageSparseMemoryRequirements,--wrap=vkQueueBindSparse',
   ),
@@ -33,7 +33,7 @@ stream_tests = {
 foreach name, program : stream_tests
   foreach driver : vulkan_drivers
     test('vulkan-@0@-@1@'.format(name, driver), with_driver,
-      args: [driver, program, criterion_args],
+      args: [driver, program, criterion_args, name == 'stream-faults' and driver == 'sparse' ? '--filter=sparse/*' : []],
       env: {'DSTOR_TEST_HOST': driver == 'sparse' ? 'daemon' : 'embedded'},
       depends: programs,
       timeout: test_timeout,

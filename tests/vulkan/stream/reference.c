@@ -80,6 +80,8 @@ void reference_init(struct reference *reference, struct test_device *device, uin
 
 	reference->file = made_file(recipe);
 	test_fill(reference->file.bytes + HEADER_BYTES, reference->file.size - HEADER_BYTES, seed);
+	for (size_t i = HEADER_BYTES; reference->compresses && i < reference->file.size; i++)
+		reference->file.bytes[i] &= 0xc3;
 
 	assert_vk(vkCreateImage(device->device, &image, NULL, &reference->image));
 	vkGetImageMemoryRequirements(device->device, reference->image, &needs);

@@ -27,6 +27,7 @@ void scene_connect(enum dstor_streamer_backend backend)
 		cr_skip_test("the device has no sparse residency");
 	}
 	scene.device = device;
+	scene.packing.choice.codec = DSTOR_CODEC_NONE;
 	scene.ds = test_connect(NULL);
 	scene.random = test_seed();
 	scene.probes = test_alloc(PROBES * sizeof(struct probe));
@@ -54,7 +55,7 @@ static void flight_init(struct flight *flight)
 int scene_create(struct dstor_streamer_options options)
 {
 	options.struct_size = sizeof(options);
-	options.staging_bytes = 4 * DSTOR_MIB;
+	options.staging_bytes = options.staging_bytes ? options.staging_bytes : 4 * DSTOR_MIB;
 	options.table_bytes = DSTOR_MIB;
 	options.max_textures = TEXTURES_MAX;
 	return dstor_streamer_create(scene.context, &options, &scene.streamer);
@@ -129,17 +130,19 @@ static void describe(const struct flight *flight)
 void scene_load(const struct recipe recipes[REFERENCES], bool repeats)
 {
 	static unsigned archives;
-	/* Swizzled tiles must arrive as rows. */
-	struct dstor_writer_options options = {.choice.codec = DSTOR_CODEC_NONE,
-					       .layout = repeats ? DSTOR_LAYOUT_SWIZZLE : DSTOR_LAYOUT_ROWS};
+	struct dstor_writer_options options = scene.packing;
 	struct dstor_source sources[REFERENCES];
 
+	/* Swizzled tiles must arrive as rows. */
+	options.layout = repeats ? DSTOR_LAYOUT_SWIZZLE : DSTOR_LAYOUT_ROWS;
 	scene_land();
 	for (uint32_t i = 0; i < REFERENCES; i++) {
 		struct reference *reference = &scene.references[i];
 
 		reference_deinit(reference, scene.device);
-		*reference = (struct reference){.recipe = recipes[i], .repeats = repeats};
+		*reference = (struct reference){.recipe = recipes[i],
+						.repeats = repeats,
+						.compresses = options.choice.codec != DSTOR_CODEC_NONE};
 		reference_init(reference, scene.device, test_random(&scene.random));
 		sources[i] = (struct dstor_source){test_format("%u.dds", i), .data = reference->file.bytes,
 						   reference->file.size};

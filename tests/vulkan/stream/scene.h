@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "encode/writer.h"
 #include "tests/texture/made.h"
 #include "tests/vulkan/device.h"
 
@@ -49,6 +50,7 @@ struct probe {
 struct reference {
 	struct recipe recipe;
 	bool repeats;
+	bool compresses; /* half of its bits are 0 */
 	struct made file;
 	VkImage image;
 	VkDeviceMemory memory;
@@ -95,6 +97,7 @@ extern struct scene {
 	VkDescriptorPool pool;
 	struct flight flights[FLIGHTS];
 	struct reference references[REFERENCES];
+	struct dstor_writer_options packing; /* without a codec by default */
 	char *path;
 	struct dstor_archive *archive; /* asset i is reference i */
 	struct probe *probes;	       /* of the next frame */
