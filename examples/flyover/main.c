@@ -137,6 +137,8 @@ static bool rest(struct renderer *renderer, const struct view *view, uint64_t ar
 
 	printf("Rested for %" PRIu64 " frames\n", stats.frame - arrival);
 	save_with_stats(renderer, view, "rest.png", &stats);
+	printf("Decoded %" PRIu64 " tiles on the GPU, and %" PRIu64 " on the CPU\n", stats.gpu_tiles,
+	       stats.loaded_tiles - stats.gpu_tiles);
 	return stats.complete_frame >= arrival;
 }
 
@@ -164,7 +166,8 @@ int main(int argc, char **argv)
 	struct options options = options_parse(argc, argv);
 	struct dstor_streamer_options pool = {sizeof(pool), .pool_bytes = (uint64_t)options.pool_mib << 20,
 					      .backend = options.atlas ? DSTOR_STREAMER_ATLAS
-								       : DSTOR_STREAMER_AUTO};
+								       : DSTOR_STREAMER_AUTO,
+					      .decode = options.decode};
 	size_t frame_bytes = (size_t)4 * options.width * options.height;
 	struct dstor *ds;
 	struct dstor_archive *archive;
@@ -178,7 +181,7 @@ int main(int argc, char **argv)
 	if ((mkdir(options.folder, 0777) < 0 && errno != EEXIST) || chdir(options.folder) < 0)
 		err(1, "cannot use the folder %s", options.folder);
 
-	world_make(WORLD, options.patches, options.texels);
+	world_make(WORLD, options.patches, options.texels, options.bcpack);
 
 	TRY(dstor_archive_open(ds, WORLD, 0, &archive));
 	TRY_GPU(dstor_streamer_create(gpu.context, &pool, &streamer));

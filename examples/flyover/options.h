@@ -9,7 +9,8 @@ struct options {
 	uint32_t width, height;
 	uint32_t frames, rest, every;
 	uint32_t pool_mib;
-	bool atlas, sharp;
+	uint32_t decode; /* enum dstor_vulkan_decode */
+	bool atlas, bcpack, sharp;
 };
 
 /* Ends the program after --help or a mistake. */

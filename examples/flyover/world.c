@@ -86,7 +86,7 @@ static struct rolled roll(const struct dstor_texture_data *painting, uint32_t si
 	return rolled;
 }
 
-void world_make(const char *path, uint32_t patches_across, uint32_t side)
+void world_make(const char *path, uint32_t patches_across, uint32_t side, bool as_bcpack)
 {
 	uint32_t patch_count = patches_across * patches_across;
 	/* The haze hides what is far enough away to need more than seven mips. A roll needs 16 texels. */
@@ -101,7 +101,9 @@ void world_make(const char *path, uint32_t patches_across, uint32_t side)
 	struct dstor_texture_data *heights = encode(&shape, 1, "R16_FLOAT", DSTOR_ENCODE_LINEAR, 0);
 	struct dstor_texture_data *cloud = make_cloud(side > 4096 ? side / 16 : 256);
 	struct dstor_pack_asset *assets = allocate(sizeof(*assets) * (patch_count + 2));
-	struct dstor_pack_options options = {sizeof(options), .codec = "zstd", .level = 3};
+	struct dstor_pack_options options = {sizeof(options), .flags = DSTOR_PACK_FOR_GPU,
+					     .codec = as_bcpack ? "bcpack" : "gdeflate",
+					     .level = as_bcpack ? 0 : 1};
 	char(*names)[24] = allocate(sizeof(*names) * patch_count);
 	struct rolled rolls[ROLLS];
 

@@ -6,10 +6,12 @@
 
 #include <dstor/pack.h>
 
+#include <stdbool.h>
+
 #define PATCH_NAME "patch/%u"
 
 /* Writes the archive. @side is that of a patch's texture, in texels: a power of two. */
-void world_make(const char *path, uint32_t patches_across, uint32_t side);
+void world_make(const char *path, uint32_t patches_across, uint32_t side, bool as_bcpack);
 
 /* These repeat from patch to patch without a seam. The caller frees their pixels. */
 struct dstor_image land_shape(uint32_t side);

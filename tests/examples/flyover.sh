@@ -29,12 +29,17 @@ says() {
 	grep -qE -e "$1" log || fail "no '$1' in:" "$(cat log)"
 }
 
-VK_LOADER_DEBUG=layer "$example" "${small[@]}" --pool "$pool" --sharp --frames 8 --every 4 flight >log 2>errors ||
+# Each host with one side.
+side=gpu decoded='[1-9][0-9]+ tiles on the GPU, and [0-9] on the CPU'
+[ "$1" = daemon ] || side=cpu decoded='0 tiles on the GPU'
+
+VK_LOADER_DEBUG=layer "$example" "${small[@]}" --pool "$pool" --decode "$side" --sharp --frames 8 --every 4 flight >log 2>errors ||
 	fail "$(cat log errors)"
 grep -q "Insert instance layer.*$VK_INSTANCE_LAYERS" errors || fail "the layers were not loaded"
 ! grep -E 'Validation|VUID|SYNC-' log || fail "the validation layers have complained"
 says "in 17 textures, through $backend"
 says '^rest.png: [1-9][0-9]* tiles wanted, 0 missing; .* [1-9][0-9]* evicted, 0 failed'
+says "^Decoded $decoded"
 
 cd flight
 same "written files" "$(ls)" "expected ones" "$(printf '%s\n' {frame-000{4,8},mips,resident,rest}.png world.dspk)"
@@ -56,4 +61,5 @@ says "the frame at rest is not the resident one"
 
 refuses "--texels takes a power of two" --texels 1000 flight
 refuses "--pool takes a number" --pool 8M flight
+refuses "--decode takes" --decode both flight
 refuses "name one folder"
