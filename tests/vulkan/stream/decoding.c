@@ -136,17 +136,19 @@ static void the_cap_holds_and_the_backlog_follows_the_view(void)
 	build_a_backlog();
 
 	uint64_t loaded = scene_stats().loaded_tiles, cancellations = pool_stats().cancellations;
+	uint64_t on_gpu = scene_stats().gpu_tiles;
 	/* A new tail is promoted. */
-	uint32_t late = scene_add(0);
+	uint32_t late = scene_add(1);
 	const uint8_t *min_mips = scene.streamer->textures[late]->info.min_mips;
 
 	for (uint64_t frames = 1; frames <= 6; frames++) {
 		step();
 		cr_assert_leq(scene_stats().loaded_tiles, loaded + frames);
 	}
+	cr_assert_eq(scene_stats().gpu_tiles - on_gpu, scene_stats().loaded_tiles - loaded);
 	cr_assert(*min_mips != DSTOR_MIP_NONE && pool_stats().loading > 8);
 
-	aim_all((struct probe){{0.9F, 0.9F}, .lod = 6, .id = late, .taps = 1});
+	aim_all((struct probe){{0.9F, 0.9F}, .lod = 6, .id = late, .reference = 1, .taps = 1});
 	scene_rest();
 	assert_eventually((step(), !pool_stats().loading));
 	cr_assert_gt(pool_stats().cancellations, cancellations);
@@ -227,8 +229,7 @@ static void an_archive_may_close_before_a_bad_verdict(void)
 	aim_all((struct probe){{0.05F, 0.05F}, .id = ids[0], .taps = 1});
 	run_frames(1);
 	assert_eventually((step(), pool_stats().loading));
-	await_reads();
-	assert_ok(dstor_vulkan_submit(scene.context, scene.device->queue));
+	step();
 	for (uint32_t i = 0; i < REFERENCES; i++)
 		assert_ok(dstor_streamer_remove(scene.streamer, ids[i]));
 	dstor_archive_close(DSTOR_TAKE(scene.archive));
