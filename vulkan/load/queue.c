@@ -363,7 +363,10 @@ int dstor_vulkan_wait(struct dstor_vulkan_queue *queue, VkQueue vk_queue, uint64
 		if (now >= deadline)
 			return dstor_fail(ETIMEDOUT, "load %" PRIu64 " has not ended", number);
 		r = nap(queue, number, dstor_min(deadline - now, NAP_NS));
-		if (r < 0)
+		/* Freeing the parts can wait for the next call. */
+		if (r == 0)
+			r = read_semaphore(queue, &ended);
+		if (r < 0 || ended >= number)
 			return r;
 	}
 }

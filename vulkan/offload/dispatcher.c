@@ -5,6 +5,7 @@
 
 enum {
 	FAMILIES_MAX = 64,
+	PREFETCH_STREAMS = 16,
 	/* Between frames. While they run, more arrives for the next, which fills the GPU better. */
 	DECODING_ROUNDS_MAX = 2,
 };
@@ -158,26 +159,30 @@ bool dstor_dispatcher_may_upload(const struct dstor_vulkan_batch *batch, uint64_
 					   dstor_router_upload_allowance(&dispatcher->router);
 }
 
-static int give_stream(struct dstor_dispatcher *dispatcher, struct dstor_order *order,
-		       const struct dstor_pipeline *pipeline)
+static int give_stream(struct dstor_dispatcher *dispatcher, struct dstor_order *order)
 {
 	struct round *round = present_round(dispatcher);
 	struct dstor_order_stream *stream = &order->streams[order->given];
+	struct dstor_pipeline pipeline = dstor_share_pipeline(&stream->request, stream->share);
 	const struct dstor_vulkan_staging *staging = order->staging;
+	const uint8_t *bytes = dstor_buffer_data(staging->loaded);
+	struct dstor_gpu_stream given = {.pipeline = &pipeline,
+					 .bytes = bytes + stream->input,
+					 .source = staging->source.address + stream->input,
+					 .dest = staging->twin.address + order->offset +
+						 stream->request.dest_offset,
+					 .is_in_host_memory = true};
 	int r = round->streams ? 0 : dstor_gpu_batch_new(dispatcher->decoder, &round->streams);
 
+	/* The decoder reads each stream's framing, which another core wrote. */
+	if (order->given % PREFETCH_STREAMS == 0)
+		for (uint32_t i = 1; i < dstor_min(PREFETCH_STREAMS, order->count - order->given); i++)
+			__builtin_prefetch(bytes + stream[i].input);
 	if (r == 0)
-		r = dstor_gpu_batch_add(
-			round->streams,
-			&(struct dstor_gpu_stream){
-				.pipeline = pipeline,
-				.bytes = (uint8_t *)dstor_buffer_data(staging->loaded) + stream->input,
-				.source = staging->source.address + stream->input,
-				.dest = staging->twin.address + order->offset + stream->request.dest_offset,
-				.is_in_host_memory = true});
+		r = dstor_gpu_batch_add(round->streams, &given);
 	if (r < 0)
 		return r;
-	dstor_vulkan_staging_send(staging, stream->input, pipeline->source_size);
+	dstor_vulkan_staging_send(staging, stream->input, pipeline.source_size);
 	stream->number = r;
 	stream->submission = order->offload->submission = round->submission;
 	order->given++;
@@ -190,14 +195,12 @@ static bool give_order(struct dstor_dispatcher *dispatcher, struct dstor_order *
 	struct round *round = present_round(dispatcher);
 
 	while (!order->reads && !order->result && !order->is_refused && order->given < order->count) {
-		const struct dstor_order_stream *stream = &order->streams[order->given];
-		struct dstor_pipeline pipeline = dstor_share_pipeline(&stream->request, stream->share);
-		uint64_t work = dstor_gpu_work(&pipeline);
+		uint64_t work = order->streams[order->given].gpu_work;
 
 		if (round->decode_work && round->decode_work + work > allowance)
 			return false;
 
-		int r = give_stream(dispatcher, order, &pipeline);
+		int r = give_stream(dispatcher, order);
 
 		/* A batch's scratch has a limit, so it may fit the next. */
 		if (r < 0 && r != -EAGAIN && round->decode_work)
@@ -258,13 +261,11 @@ static void judge(struct dstor_dispatcher *dispatcher, const struct round *round
 	for (; order->judged < order->given && order->streams[order->judged].submission == round->submission;
 	     order->judged++) {
 		const struct dstor_order_stream *stream = &order->streams[order->judged];
-		struct dstor_pipeline pipeline = dstor_share_pipeline(&stream->request, stream->share);
-		uint64_t work = dstor_gpu_work(&pipeline);
 
 		order->is_refused |=
 			!round->is_recorded || dstor_gpu_batch_verdict(round->streams, stream->number) < 0;
-		order->gpu_work -= work;
-		dispatcher->router.gpu_backlog -= work;
+		order->gpu_work -= stream->gpu_work;
+		dispatcher->router.gpu_backlog -= stream->gpu_work;
 	}
 	dstor_offload_advance(order);
 }

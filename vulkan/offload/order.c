@@ -168,7 +168,8 @@ static bool route(struct dstor_order *order, struct dstor_dispatcher *dispatcher
 			}
 		}
 		router.cpu_backlog += cpu_work;
-		router.gpu_backlog += dstor_gpu_work(&later);
+		stream->gpu_work = (uint32_t)dstor_gpu_work(&later);
+		router.gpu_backlog += stream->gpu_work;
 		stream->input = order->offset + dstor_align_up(used, INPUT_ALIGNMENT);
 		used = stream->input - order->offset + later.source_size;
 	}

@@ -15,6 +15,7 @@ enum dstor_share {
 struct dstor_order_stream {
 	struct dstor_request request;
 	enum dstor_share share;
+	uint32_t gpu_work;
 	uint32_t number; /* in the batch of */
 	uint64_t submission;
 	uint64_t input; /* the place of the GPU's source in the staging */
