@@ -32,9 +32,11 @@ struct Symbol {
 shared uint first_words[32];
 shared uint meaning_pairs[SYMBOLS / 2]; /* in the order of the codewords */
 
-/* These serve only while the codes are built. */
-shared uint code_lengths[SYMBOLS / 8]; /* four bits a symbol; the distances' follow the others at once */
-shared uint tallies[CODE_BITS_MAX + 1], peers[CODE_BITS_MAX + 1]; /* by length */
+/*
+ * While the codes are built, they borrow the output's cells: for four bits a symbol, with the distances' right
+ * after the others; and for two words by length.
+ */
+const uint LENGTHS = 0, TALLIES = SYMBOLS / 8, PEERS = TALLIES + CODE_BITS_MAX + 1;
 
 Symbol look_up(uint code, uint bits)
 {
@@ -75,10 +77,10 @@ uint value_of(Symbol symbol, uint bits)
 
 uint code_length(uint index)
 {
-	return code_lengths[index / 8] >> index % 8 * 4 & 15;
+	return cells[LENGTHS + index / 8] >> index % 8 * 4 & 15;
 }
 
-/* Gives each meaning the next place among those of its length, which begin at tallies[]. */
+/* Gives each meaning the next place among those of its length, which begin at its tally. */
 void sort_meanings(uint first, uint count, uint first_meaning)
 {
 	for (uint base = 0; base < count; base += LANES) {
@@ -87,17 +89,17 @@ void sort_meanings(uint first, uint count, uint first_meaning)
 		uint meaning = Constants(batch.constants).meanings[first_meaning + symbol];
 
 		if (length != 0)
-			atomicOr(peers[length], 1u << lane);
+			atomicOr(cells[PEERS + length], 1u << lane);
 		meet();
 		if (length != 0) {
-			uint index = tallies[length] + bitCount(peers[length] & lanes_below);
+			uint index = cells[TALLIES + length] + bitCount(cells[PEERS + length] & lanes_below);
 
 			atomicOr(meaning_pairs[index / 2], meaning << index % 2 * 16);
 		}
 		meet();
 		if (lane <= CODE_BITS_MAX) {
-			tallies[lane] += bitCount(peers[lane]);
-			peers[lane] = 0;
+			cells[TALLIES + lane] += bitCount(cells[PEERS + lane]);
+			cells[PEERS + lane] = 0;
 		}
 		meet();
 	}
@@ -109,17 +111,17 @@ bool build_code(uint code, uint first, uint count, uint first_meaning)
 	uint first_index = code == LITLEN_CODE ? 0 : LITLEN_SYMBOLS;
 
 	if (lane <= CODE_BITS_MAX)
-		tallies[lane] = peers[lane] = 0;
+		cells[TALLIES + lane] = cells[PEERS + lane] = 0;
 	meet();
 	for (uint symbol = lane; symbol < count; symbol += LANES) {
-		atomicAdd(tallies[code_length(first + symbol)], 1);
+		atomicAdd(cells[TALLIES + code_length(first + symbol)], 1);
 		if (symbol % 2 == 0)
 			meaning_pairs[(first_index + symbol) / 2] = 0;
 	}
 	meet();
 
 	/* Lane n sees to the words of n bits. */
-	uint words = lane > 0 && lane <= CODE_BITS_MAX ? tallies[lane] : 0, all_space, all_words;
+	uint words = lane > 0 && lane <= CODE_BITS_MAX ? cells[TALLIES + lane] : 0, all_space, all_words;
 	uint start = sum_below(words * (CODE_SPACE >> lane), all_space);
 	uint index = first_index + sum_below(words, all_words);
 
@@ -135,7 +137,7 @@ bool build_code(uint code, uint first, uint count, uint first_meaning)
 	if (lane > 0 && lane <= CODE_BITS_MAX + 1)
 		first_words[code + lane - 1] = start << 16 | index;
 	if (lane <= CODE_BITS_MAX)
-		tallies[lane] = index;
+		cells[TALLIES + lane] = index;
 	sort_meanings(first, count, first_meaning);
 	return true;
 }
@@ -143,7 +145,7 @@ bool build_code(uint code, uint first, uint count, uint first_meaning)
 void reset_lengths(bool to_fixed)
 {
 	for (uint i = lane; i < SYMBOLS / 8; i += LANES)
-		code_lengths[i] = to_fixed ? Constants(batch.constants).fixed_lengths[i] : 0;
+		cells[LENGTHS + i] = to_fixed ? Constants(batch.constants).fixed_lengths[i] : 0;
 	meet();
 }
 
@@ -155,9 +157,9 @@ void set_lengths(uint first, uint count, uint length)
 
 	uint nibbles = length * 0x111111u >> 4 * (6 - count), shift = first % 8 * 4;
 
-	atomicOr(code_lengths[first / 8], nibbles << shift);
+	atomicOr(cells[LENGTHS + first / 8], nibbles << shift);
 	if (first % 8 + count > 8)
-		atomicOr(code_lengths[first / 8 + 1], nibbles >> 32 - shift);
+		atomicOr(cells[LENGTHS + first / 8 + 1], nibbles >> 32 - shift);
 }
 
 /* Lane 0 has read @header_bits in this turn already. */

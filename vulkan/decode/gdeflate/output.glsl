@@ -15,7 +15,7 @@ const uint LITERAL = 1u << 31;
 layout(buffer_reference, std430, buffer_reference_align = 1) coherent buffer OutputBytes { uint8_t at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 4) coherent buffer OutputWords { uint at[]; };
 
-shared uvec4 cells[LANES];
+shared uint cells[WINDOW_BYTES];
 
 uint64_t output_address;
 uint output_start, output_end;
@@ -24,6 +24,17 @@ uint running_mark; /* the last one before it */
 
 uvec4 last_bytes; /* of the window before, which are stored late, so that nothing waits for their loads */
 
+uvec4 own_cells()
+{
+	return uvec4(cells[4 * lane], cells[4 * lane + 1], cells[4 * lane + 2], cells[4 * lane + 3]);
+}
+
+void set_own_cells(uvec4 values)
+{
+	[[unroll]] for (uint i = 0; i < 4; i++)
+		cells[4 * lane + i] = values[i];
+}
+
 void start_output()
 {
 	output_start = uint(task.dest) % 4;
@@ -31,7 +42,7 @@ void start_output()
 	output_address = task.dest - output_start;
 	window = 0;
 	running_mark = LITERAL;
-	cells[lane] = uvec4(0);
+	set_own_cells(uvec4(0));
 	meet();
 }
 
@@ -52,7 +63,7 @@ void store_last_window()
 /* A byte without a mark belongs to the match before it. */
 uvec4 first_sources()
 {
-	uvec4 marks = cells[lane], sources;
+	uvec4 marks = own_cells(), sources;
 	uint mark = marks.w != 0 ? marks.w : marks.z != 0 ? marks.z : marks.y != 0 ? marks.y : marks.x;
 
 	uint marked = lanes_where(mark != 0);
@@ -78,11 +89,11 @@ uvec4 last_sources(uvec4 sources)
 
 		if (lanes_where(any(is_within)) == 0)
 			return sources;
-		cells[lane] = sources;
+		set_own_cells(sources);
 		meet();
 		[[unroll]] for (uint i = 0; i < 4; i++)
 			if (is_within[i])
-				sources[i] = cells[sources[i] / 4 % LANES][sources[i] % 4];
+				sources[i] = cells[sources[i] % WINDOW_BYTES];
 		meet();
 	}
 }
@@ -93,7 +104,7 @@ void close_window()
 
 	uvec4 sources = last_sources(first_sources());
 
-	cells[lane] = uvec4(0);
+	set_own_cells(uvec4(0));
 	if (window != 0)
 		store_last_window();
 	if (!IS_ONE_SUBGROUP)
@@ -113,7 +124,7 @@ void put_marks(uint mark, uint position, uint end)
 		uint cell = position - window;
 
 		if (mark != 0 && cell < WINDOW_BYTES)
-			cells[cell / 4][cell % 4] = mark;
+			cells[cell] = mark;
 		if (end < window + WINDOW_BYTES)
 			break;
 		close_window();

@@ -11,9 +11,9 @@
 #include "lanes.glsl"
 
 #include "input.glsl"
+#include "output.glsl"
 
 #include "codes.glsl"
-#include "output.glsl"
 
 const uint BLOCKS_MAX = 64, MATCH_MIN = 3;
 const uint STORED = 0, FIXED = 1, DYNAMIC = 2;
@@ -78,29 +78,41 @@ bool read_data(bool is_stored, uint stored_end)
 }
 
 /*
- * Lane 0 has the first turn after its header too, and reads at most 20 bits in all. So it takes the same word
+ * Lane 0 has the first turn after its @header too, and reads at most 27 bits in all. So it takes the same word
  * whether those are one turn or several.
  */
-bool read_block(out bool is_final)
+bool read_codes(uint type, uint header)
 {
-	uint header = from_lane(peek(), 0), type = header >> 1 & 3;
 	uint litlen_count = LITLEN_SYMBOLS, distance_count = DISTANCE_SYMBOLS;
 
-	is_final = (header & 1) != 0;
 	if (type == DYNAMIC) {
 		litlen_count = 257 + (header >> 3 & 31);
 		distance_count = 1 + (header >> 8 & 31);
 		if (!read_precode(4 + (header >> 13 & 15), 17) || !read_lengths(litlen_count + distance_count))
 			return false;
-	} else if (type == FIXED || type == STORED) {
-		consume(lane != 0 ? 0 : type == FIXED ? 3 : 19);
-		reset_lengths(true);
 	} else {
-		return false;
+		consume(lane != 0 ? 0 : type == FIXED ? 3 : 19);
+		if (type != FIXED)
+			return type == STORED;
+		reset_lengths(true);
 	}
-	if (type != STORED && !(build_code(LITLEN_CODE, 0, litlen_count, 0) &&
-				build_code(DISTANCE_CODE, litlen_count, distance_count, LITLEN_SYMBOLS)))
+	return build_code(LITLEN_CODE, 0, litlen_count, 0) &&
+	       build_code(DISTANCE_CODE, litlen_count, distance_count, LITLEN_SYMBOLS);
+}
+
+bool read_block(out bool is_final)
+{
+	meet();
+
+	uvec4 marks = own_cells();
+	uint header = from_lane(peek(), 0), type = header >> 1 & 3;
+
+	is_final = (header & 1) != 0;
+	meet();
+	if (!read_codes(type, header))
 		return false;
+	set_own_cells(marks);
+	meet();
 	return read_data(type == STORED, reserved + (header >> 3 & 0xffff));
 }
 
