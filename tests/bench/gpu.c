@@ -14,6 +14,16 @@ enum {
 	TEXT_BYTES = 3001,
 };
 
+/* Lavapipe leaks, and dsbench unloads it before a suppression could name it. */
+static void overlook_leaks(void)
+{
+	const char *options = getenv("ASAN_OPTIONS");
+
+	setenv("ASAN_OPTIONS", test_format("%s:detect_leaks=0", options ? options : ""), 1);
+}
+
+TestSuite(gpu, .init = overlook_leaks);
+
 /* A short file, and one tile of BC1 that every codec shrinks. */
 static char *pack(enum dstor_pack_codec codec, size_t count)
 {
