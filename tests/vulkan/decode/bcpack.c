@@ -220,6 +220,84 @@ static void check_damaged(struct trial *trial)
 	cr_assert(harness_run(trial->harness).rejected >= 120);
 }
 
+/* A table that no block reads: its number, and its bytes. */
+struct unused_table {
+	unsigned number;
+	size_t size;
+	uint8_t bytes[96];
+};
+
+/* A patch in which pass @pass has @table, and no other table is given. So its symbols cost nothing. */
+static void add_unused(struct trial *trial, unsigned pass, struct unused_table table, uint8_t is_signed,
+		       uint16_t last_state)
+{
+	enum {
+		ROWS = 2
+	};
+	const struct bcpack_format *format = &dstor_bcpack_formats[trial->format];
+	uint8_t stream[512] = {(uint8_t)(BCPACK_VERSION << 4 | trial->format), BCPACK_LANES};
+	uint8_t *next = stream + TABLES_AT;
+
+	for (unsigned i = 0; i < format->pass_count; i++) {
+		if (format->passes[i]->type == BCPACK_PASS_BC4)
+			*next++ = is_signed;
+		put_u32(next, i == pass ? 1U << table.number : 0);
+		next = mempcpy(next + 4, table.bytes, i == pass ? table.size : 0);
+	}
+	for (unsigned lane = 0; lane < BCPACK_LANES; lane++, next += 2)
+		put_u32(next, lane + 1 < BCPACK_LANES ? BCPACK_STATE_MIN : last_state);
+
+	size_t size = next + 2 * BCPACK_GROUPS - stream;
+
+	put_u32(stream + SHEET_BLOCKS_AT, BCPACK_LANES * ROWS);
+	put_u32(stream + PATCH_SIZE_AT, size - METHOD_AT);
+	put_u32(stream + METHOD_AT, BCPACK_CODED | BCPACK_LANES << 8 | ROWS << 16);
+	add(trial, test_format("table %u of pass %u", table.number, pass), stream, size,
+	    BCPACK_LANES * ROWS * trial->block_bytes);
+}
+
+/* Damage rarely breaks just one of these rules, since the coder's last check also fails. */
+static void check_rules(struct trial *trial)
+{
+	enum {
+		ALPHA_CENTRE = BCPACK_TABLE_INDICES - 1, /* has 2 weights */
+		SET_1 = BCPACK_TABLE_INDICES + 1,	 /* has 7 */
+	};
+	static const struct unused_table valid[] = {
+		{ALPHA_CENTRE, 4, {64, (uint8_t)-64}},
+		{BCPACK_TABLE_SHAPE_HIGH, 6, {0, 0x80, BCPACK_SPELLED, 9, 9, 10}},
+		{SET_1, 7 + 8 + 16, {127, [7] = 5}},
+	};
+	static const struct unused_table invalid[] = {
+		{ALPHA_CENTRE, 4, {65}},
+		{ALPHA_CENTRE, 4, {0, (uint8_t)-65}},
+		{BCPACK_TABLE_SHAPE_HIGH, 6, {0, 0x80, BCPACK_SPELLED, 9, 8, 10}},
+		{SET_1, 7 + 8 + 32, {[7] = 6}},
+		{SET_1, 7 + 8, {[7] = 6}},
+		{SET_1, 7 + 8 + 65, {[7] = 0x55, 0x55, 1}},
+		{SET_1, 7 + 8 + 64, {[7] = 0x55, 0x55, 1}},
+		{BCPACK_TABLES, 0, {0}},
+	};
+	const struct bcpack_format *format = &dstor_bcpack_formats[trial->format];
+
+	for (unsigned pass = 0; pass < format->pass_count; pass++) {
+		for (size_t i = 0; i < DSTOR_COUNT_OF(valid); i++)
+			add_unused(trial, pass, valid[i], 1, BCPACK_STATE_MIN);
+		run_valid(trial);
+
+		for (size_t i = 0; i < DSTOR_COUNT_OF(invalid); i++)
+			add_unused(trial, pass, invalid[i], 0, BCPACK_STATE_MIN);
+		add_unused(trial, pass, valid[0], 0, 1);
+		add_unused(trial, pass, valid[0], 0, BCPACK_STATE_MIN + 1);
+		if (format->passes[pass]->type == BCPACK_PASS_BC4)
+			add_unused(trial, pass, valid[0], 2, BCPACK_STATE_MIN);
+		for (size_t size = 7 + 8; !format->passes[pass]->class_bits[8] && size <= 7 + 8 + 1; size++)
+			add_unused(trial, pass, (struct unused_table){SET_1, size, {[7 + 4] = 1}}, 0,
+				   BCPACK_STATE_MIN);
+		cr_assert(harness_run(trial->harness).decoded == 0);
+	}
+}
+
 /* Some tiles, and every tail of several mips. */
 static int add_real(void *context, const struct dstor_texture_file *file,
 		    const struct dstor_choice_input *input)
@@ -279,6 +357,7 @@ static void check_format(enum dstor_block_format format)
 		check_frozen(&trial);
 		check_forged(&trial);
 		check_damaged(&trial);
+		check_rules(&trial);
 		check_real(&trial);
 		harness_close(trial.harness);
 	}

@@ -17,6 +17,10 @@
 #include <errno.h>
 #include <string.h>
 
+enum {
+	SHARED_BYTES = 16 * 1024 /* of any format, without subgroups too */
+};
+
 struct walk {
 	struct dstor_gpu_plan *plan;
 	const struct dstor_gpu_step *step;
@@ -29,6 +33,12 @@ struct rows {
 	VkDeviceAddress first;
 	uint32_t pitch;
 };
+
+/* BC7 comes first. Its patches take longest, so they should not be a batch's last. */
+static unsigned kernel_of(const struct dstor_stages *stages)
+{
+	return DSTOR_BLOCK_BC7 - stages->block_format;
+}
 
 static bool take_number(struct walk *walk, uint32_t size, uint32_t *number)
 {
@@ -80,6 +90,12 @@ static bool take_header(struct walk *walk, const struct bcpack_patch *patch, uin
 	return dstor_range_fits(walk->position, *size, walk->step->source_size);
 }
 
+/* In 65536ths, rounded up. The shader divides numbers up to 128 with it, which comes out exact. */
+static uint32_t reciprocal_of(uint32_t divisor)
+{
+	return divisor ? UINT16_MAX / divisor + 1 : 0;
+}
+
 static int add_patch(struct walk *walk, struct bcpack_sheet sheet, struct rows rows,
 		     const struct bcpack_patch *patch)
 {
@@ -91,20 +107,20 @@ static int add_patch(struct walk *walk, struct bcpack_sheet sheet, struct rows r
 		return -EBADMSG;
 
 	struct dstor_gpu_task *task =
-		dstor_gpu_plan_task(walk->plan, step->stages->block_format - DSTOR_BLOCK_BC1,
-				    step->source + walk->position, size);
+		dstor_gpu_plan_task(walk->plan, kernel_of(step->stages), step->source + walk->position, size);
 	ssize_t last_row = bcpack_block_number(sheet, patch, 0, patch->rows - 1);
 
 	if (!task)
 		return -ENOMEM;
 	task->dest = rows.first + (uint64_t)patch->y * rows.pitch + (uint64_t)patch->x * walk->block_bytes;
-	task->words[0] = patch->columns;
-	task->words[1] = patch->rows;
-	task->words[2] = last_row < 0 ? 0 : sheet.blocks - (uint32_t)last_row;
-	task->words[3] = rows.pitch;
-	task->words[4] = used.columns;
-	task->words[5] = used.rows;
-	task->words[6] = used.steps | used.lanes << 8;
+	task->words[0] = patch->columns | patch->rows << 16;
+	task->words[1] = used.columns | used.rows << 16;
+	task->words[2] = used.steps | used.lanes << 16;
+	task->words[3] =
+		last_row < 0 ? 0 : sheet.blocks - (uint32_t)last_row; /* the sheet may end in that row */
+	task->words[4] = rows.pitch;
+	task->words[5] = reciprocal_of(used.columns);
+	task->words[6] = reciprocal_of(used.steps);
 	walk->position += size;
 	return 0;
 }
@@ -140,24 +156,24 @@ static int plan_stream(struct dstor_gpu_plan *plan, const struct dstor_gpu_step 
 
 static uint32_t kernels_for(const struct dstor_stages *stages)
 {
-	return 1U << (stages->block_format - DSTOR_BLOCK_BC1);
+	return 1U << kernel_of(stages);
 }
 
-#define KERNEL(format, code)                                                                             \
-	{                                                                                                \
-		.name = "bcpack " #format, .spirv = code, .spirv_size = sizeof(code),                    \
-		.variant = DSTOR_BLOCK_##format, .invocations = BCPACK_LANES, .shared_bytes = 32 * 1024, \
-		.subgroup_operations = VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |   \
-				       VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT,                         \
-		.subgroup_sizes = BCPACK_GROUP_LANES, .pulls = true,                                     \
-		.constants_size = sizeof(struct dstor_gpu_bcpack_constants),                             \
-		.fill_constants = dstor_gpu_bcpack_fill_constants,                                       \
+#define KERNEL(format, code)                                                                                \
+	{                                                                                                   \
+		.name = "bcpack " #format, .spirv = (code), .spirv_size = sizeof(code),                     \
+		.variant = DSTOR_BLOCK_##format, .invocations = BCPACK_LANES, .shared_bytes = SHARED_BYTES, \
+		.subgroup_operations = VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |      \
+				       VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT,                            \
+		.subgroup_sizes = BCPACK_GROUP_LANES, .pulls = true,                                        \
+		.constants_size = sizeof(struct dstor_gpu_bcpack_constants),                                \
+		.fill_constants = dstor_gpu_bcpack_fill_constants,                                          \
 	}
 
 static const struct dstor_gpu_kernel kernels[] = {
-	KERNEL(BC1, bcpack_bc1_spirv), KERNEL(BC2, bcpack_bc2_spirv), KERNEL(BC3, bcpack_bc3_spirv),
-	KERNEL(BC4, bcpack_bc4_spirv), KERNEL(BC5, bcpack_bc5_spirv), KERNEL(BC6H, bcpack_bc6h_spirv),
-	KERNEL(BC7, bcpack_bc7_spirv),
+	KERNEL(BC7, bcpack_bc7_spirv), KERNEL(BC6H, bcpack_bc6h_spirv), KERNEL(BC5, bcpack_bc5_spirv),
+	KERNEL(BC4, bcpack_bc4_spirv), KERNEL(BC3, bcpack_bc3_spirv),	KERNEL(BC2, bcpack_bc2_spirv),
+	KERNEL(BC1, bcpack_bc1_spirv),
 };
 
 const struct dstor_gpu_codec dstor_gpu_bcpack = {kernels, DSTOR_COUNT_OF(kernels), kernels_for, plan_stream};

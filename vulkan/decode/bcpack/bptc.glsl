@@ -2,7 +2,7 @@
 
 struct Fields {
 	uint mode, shape;
-	uint lone;     /* the channel that has an index set of its own in BC7's modes 4 and 5, and else alpha */
+	uint lone; /* the channel that has an index set of its own in BC7's modes 4 and 5, and else alpha */
 	uvec3 pixels;  /* as in Constants.partitions */
 	uint parities; /* two bits a subset */
 	Four low[3], high[3];
@@ -39,7 +39,8 @@ Fields read_form(bool asked)
 		set_mark(MARK_MODE, modes[mode].family);
 	if (is_any(shape_bits > 0)) {
 		uint high = read_symbol(shape_bits > 4, TABLE_SHAPE_HIGH, mode, 4);
-		uint low = read_symbol(shape_bits > 0, TABLE_SHAPE_LOW, 4u * modes[mode].shape_family + high, 16);
+		uint low = read_symbol(shape_bits > 0, TABLE_SHAPE_LOW, 4u * modes[mode].shape_family + high,
+				       16);
 
 		shape = 16 * high + low & ~(~0u << shape_bits);
 	}
@@ -81,7 +82,7 @@ void read_lines(bool asked, inout Fields fields)
 	} while (++subset < SUBSETS && is_any(subset < subsets));
 }
 
-/* By how much the low and the high end's green are raised. Where the two differ, so it is for every channel. */
+/* How far green's low and high end are raised. Where the two differ, they do so in every channel. */
 ivec2 raises_of(Fields fields, uint subset)
 {
 	uint stored_green = fields.lone == GREEN ? ALPHA : GREEN;
@@ -95,10 +96,12 @@ uint extent_of(Fields fields, uint set)
 {
 	ivec2 raises = raises_of(fields, 0);
 	Four follows = set == 0 ? ~Four(set_1_bytes(fields)) : set_1_bytes(fields);
-	ivec4 distances = abs(unpack(fields.high[0] & follows) - unpack(fields.low[0] & follows) + raises.y - raises.x);
+	ivec4 distances =
+		abs(unpack(fields.high[0] & follows) - unpack(fields.low[0] & follows) + raises.y - raises.x);
 	bool has_alpha = FORMAT == BC7 && modes[fields.mode].bits[ALPHA] != 0u;
 
-	return max(max(distances.x, distances.y), max(distances.z, has_alpha ? distances.w : 0)) >> SCALE_BITS - 8;
+	return max(max(distances.x, distances.y), max(distances.z, has_alpha ? distances.w : 0)) >>
+	       SCALE_BITS - 8;
 }
 
 /* Each subset's frame, with the span in the upper half. */
@@ -137,9 +140,10 @@ Canvas fill_borders(uvec3 frames, uvec3 pixels)
 	[[unroll]] for (uint subset = 0; subset < SUBSETS; subset++)
 		gains[subset] = gain_of(frame_in(frames[subset]));
 	[[unroll]] for (uint i = 0; i < 4; i++) {
-		beside[i] = position_of(frame_in(pick(frames, pixels, 4 * i)), int(pick(gains, pixels, 4 * i)),
-					beside[i]);
-		above[i] = position_of(frame_in(pick(frames, pixels, i)), int(pick(gains, pixels, i)), above[i]);
+		beside[i] = position_of(frame_in(pick(frames, pixels, 4 * i)),
+					int(pick(gains, pixels, 4 * i)), beside[i]);
+		above[i] =
+			position_of(frame_in(pick(frames, pixels, i)), int(pick(gains, pixels, i)), above[i]);
 	}
 	return start_canvas(beside, above);
 }

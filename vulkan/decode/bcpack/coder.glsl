@@ -1,10 +1,9 @@
 /*
  * rANS. All lanes of a group make each of these calls together, also those that have nothing to ask.
  *
- * Shifts, masks and comparisons bound the speed on NVIDIA, where sums, products and loads have units to spare.
+ * The state is 256 * quotient + slot. Only the low byte of slot counts, so a new byte needs no mask.
  */
 
-/* The state is 256 * quotient + slot, and only the low byte of slot counts. A byte that is read needs no mask. */
 uint quotient, slot;
 uint cursor; /* the position of the group's next byte */
 int prefetched;
@@ -30,14 +29,14 @@ void prefetch()
 {
 	if (prefetched == source.end + 256)
 		corrupt = true;
-	prefetched = signed_byte_at(cursor + 2 * PASS_BYTES * (lane % GROUP_LANES));
+	prefetched = signed_byte_at(cursor + 2 * PASS_BYTES * lane_in_group());
 }
 
 /* The lanes that want @size bytes get them in order. Gives the position of this lane's. */
 uint claim(bool wants, uint size)
 {
 	uint voters = vote(wants);
-	uint position = cursor + size * bitCount(voters & (1u << lane % GROUP_LANES) - 1);
+	uint position = cursor + size * bitCount(voters & lanes_before());
 
 	cursor += size * bitCount(voters);
 	return position;
@@ -63,7 +62,6 @@ uvec4 read_literal(bool asked)
 	return asked ? block_at(position, PASS_BYTES) : uvec4(0);
 }
 
-#if SEARCH == 0
 /* A binary search that compares the top bytes of words. */
 struct Search {
 	uint slot, before, symbol;
@@ -74,10 +72,11 @@ bool is_after(inout Search search, uint last, uint symbols)
 	bool is_later = search.slot > last;
 
 	search.before = is_later ? last : search.before;
-	search.symbol += is_later ? symbols : 0;
+	search.symbol |= is_later ? symbols : 0;
 	return is_later;
 }
 
+/* @symbols is 4, 8 or 16. */
 uint read_searched(uint number, uint symbols)
 {
 	Lasts lasts = searched[number];
@@ -95,50 +94,6 @@ uint read_searched(uint number, uint symbols)
 	set_state(quotient * ((lasts.x >> 24) + 1 - first) + (slot & 255) - first);
 	return search.symbol;
 }
-#else
-/* 1 if the slot, less 128, lies after that bound. */
-uint is_after(int place, uint index)
-{
-	return uint(bounds[index] - place) >> 31;
-}
-
-/* Of @parts equal parts, 2 or 4, from @index to @index + @parts * @stride. */
-uint find_part(int place, uint index, uint parts, uint stride)
-{
-	uint part = is_after(place, index + stride);
-
-	if (parts == 4)
-		part += is_after(place, index + 2 * stride) + is_after(place, index + 3 * stride);
-	return index + part * stride;
-}
-
-/* @symbols is 4, 8 or 16. */
-uint read_searched(uint number, uint symbols)
-{
-	int place = int(slot & 255) - 128;
-	uint index = number * SYMBOLS_MAX;
-
-#if SEARCH == 1
-	if (symbols > 8)
-		index = find_part(place, index, 2, 8);
-	if (symbols > 4)
-		index = find_part(place, index, 2, 4);
-#else
-	if (symbols > 4)
-		index = find_part(place, index, symbols / 4, 4);
-#endif
-#if SEARCH == 2
-	index = find_part(place, index, 4, 1);
-#else
-	index = find_part(place, find_part(place, index, 2, 2), 2, 1);
-#endif
-
-	uint beyond = place - 1 - bounds[index] & 255;
-
-	set_state(quotient * (bounds[index + 1] + 1 - place + beyond) + beyond);
-	return index - number * SYMBOLS_MAX;
-}
-#endif
 
 /* Gives 0 where it is not @asked for. */
 uint read_symbol(bool asked, uint table, uint context, uint symbols)
@@ -154,39 +109,30 @@ uint read_raw_bits(uint count)
 	return number;
 }
 
-/* A bucket and its raw bits. */
+/* A bucket and its raw bits, which are all 0 in its base. @surprise is less SURPRISE_BIAS. */
 uint read_value(bool asked, uint table, uint context, uint bits, out int surprise)
 {
 	uint bucket = read_symbol(asked, table, context, 16);
 	uint count = raw_bits[bits * SYMBOLS_MAX + bucket], value = bucket_bases[bucket];
 
 	surprise = surprises[bucket];
-#if FORMAT == BC6H
-	value += read_raw_bits(min(count, 8));
-	return is_any(count > 8) ? value + 256 * read_raw_bits(max(count, 8) - 8) : value;
-#else
-#if SKIP_RAW
-	if (!is_any(count > 0))
+	if (GROUP_IS_SUBGROUP && !is_any(count > 0))
 		return value;
-#endif
-	return value + read_raw_bits(count);
+#if FORMAT == BC6H
+	value |= read_raw_bits(min(count, 8));
+	return is_any(count > 8) ? value | read_raw_bits(max(count, 8) - 8) << 8 : value;
+#else
+	return value | read_raw_bits(count);
 #endif
 }
 
 /* Gives the rank's entry. */
-uint read_rank(uint set, uint distribution, uint ramp)
+uint read_from_quartets(uint distribution)
 {
-	if (is_searched(set))
-		return rank_words[16 * ramp + read_searched(first_searched(set) + distribution, set == 1 ? 8 : 1u << pass_rank_bits())];
-
-	const uint ONES = 1 | 1 << 10 | 1 << 20;
 	uint quartet = distribution * quartet_count();
 
-	/* The slot carries into bit 8 of each quartet that it lies after, and the product adds those bits up. */
-	if (quartet_count() == 2)
-		quartet += uint(slot << 24 > quartet_ends[distribution]);
-	if (quartet_count() == 4)
-		quartet += (quartet_ends[distribution] + (slot & 255) * ONES & ONES << 8) * ONES >> 28;
+	if (quartet_count() > 1)
+		quartet += uint(slot << 24 > first_quartet_lasts[distribution]);
 
 	/* The differences from later ranks wrap around, and so are the largest. */
 	uvec4 beyond = (slot << 24) + quartets[quartet];

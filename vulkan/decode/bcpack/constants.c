@@ -55,7 +55,7 @@ static void fill_buckets(struct dstor_gpu_bcpack_constants *out)
 {
 	COPY(out->bucket_bases, dstor_bcpack_buckets.base);
 	for (unsigned i = 0; i < BCPACK_SYMBOLS_MAX; i++)
-		out->surprises[i] = dstor_bcpack_surprises[i];
+		out->surprises[i] = (int8_t)(dstor_bcpack_surprises[i] - 128);
 	for (size_t bits = 0; bits < DSTOR_COUNT_OF(out->raw_bits); bits++) {
 		COPY(out->raw_bits[bits], dstor_bcpack_buckets.raw_bits);
 		out->raw_bits[bits][BCPACK_ESCAPE] = (uint8_t)bits;

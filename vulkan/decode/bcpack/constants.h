@@ -6,8 +6,7 @@
 
 /* Pass in format.glsl. */
 struct dstor_gpu_bcpack_pass {
-	/* By ramp and rank: the position, and from bits 8 and 12 the index if the low or the high end is
-	 * first. */
+	/* By ramp and rank: the position, and from bits 8 and 12 the index with low or high first. */
 	uint32_t ranks[3][BCPACK_SYMBOLS_MAX];
 	uint8_t classes[3][16], class_bits[BCPACK_CLASSES], class_ramps[BCPACK_CLASSES], parity_grades[16];
 };
@@ -16,8 +15,7 @@ struct dstor_gpu_bcpack_pass {
 struct dstor_gpu_bcpack_constants {
 	struct bcpack_distribution books[BCPACK_BOOKS][BCPACK_SPELLED];
 
-	/* Two words with each pixel's subset in four bits, and one with a byte for each later subset's
-	 * anchor. */
+	/* Two words with each pixel's subset in four bits. Then a byte for each later subset's anchor. */
 	uint32_t partitions[128][4];
 
 	/*
@@ -27,11 +25,11 @@ struct dstor_gpu_bcpack_constants {
 	uint32_t runs[DSTOR_BC_RUNS_MAX][DSTOR_BC_MODES_MAX];
 
 	uint32_t gains[256]; /* by a span of 8 bits: positions in 256ths */
-	uint32_t surprises[BCPACK_SYMBOLS_MAX];
 	struct dstor_gpu_bcpack_pass passes[2];
 	uint8_t raw_bits[16 + 1][BCPACK_SYMBOLS_MAX]; /* by a number's bits, which only the escape needs */
 	uint8_t bucket_bases[BCPACK_SYMBOLS_MAX];
-	uint8_t extent_grades[64 + 1]; /* greater extents have the last one's */
+	int8_t surprises[BCPACK_SYMBOLS_MAX]; /* less 128 */
+	uint8_t extent_grades[64 + 1];	      /* greater extents have the last one's */
 	uint8_t coarse_surprises[16], kind_families[16], parities[4][4];
 	uint8_t table_weights[BCPACK_TABLES], table_books[BCPACK_TABLES];
 	uint8_t modes[DSTOR_BC_MODES_MAX][offsetof(struct dstor_bc_mode, layout)];

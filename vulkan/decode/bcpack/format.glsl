@@ -10,7 +10,7 @@ const uint BOOKS = 4, SPELLED = 255, RAMPS = 3, MODES_MAX = 14, RUNS_MAX = 25;
 const uint GREEN = 0, RED = 1, BLUE = 2, ALPHA = 3, RANGE = 0, CENTRE = 1, PARITY_SHARED = 2;
 const int FEATURE_WEIGHT_MAX = 64, TAP_WEIGHT_BITS = 3, MIDDLE = 8;
 const int GAIN = (1 << 20) - 1, SPAN_MIN = 16, EXTENT_MAX = 64;
-const int OPAQUE = 255, FIRST_SURPRISE = 224;
+const int OPAQUE = 255, FIRST_SURPRISE = 224, SURPRISE_BIAS = 128;
 
 #define BC1 1
 #define BC2 2
@@ -63,14 +63,14 @@ struct Pass {
 	int8_t classes[RAMPS * 16], class_bits[CLASSES], class_ramps[CLASSES], parity_grades[16];
 };
 
-/* constants.c explains them. */
+/* constants.h explains them. */
 layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly buffer Constants {
 	uvec4 books[BOOKS * SPELLED];
 	uvec4 partitions[128];
 	uint runs[RUNS_MAX * MODES_MAX];
-	int gains[256], surprises[SYMBOLS_MAX];
+	int gains[256];
 	Pass passes[2];
-	int8_t raw_bits[17 * SYMBOLS_MAX], bucket_bases[SYMBOLS_MAX];
+	int8_t raw_bits[17 * SYMBOLS_MAX], bucket_bases[SYMBOLS_MAX], surprises[SYMBOLS_MAX];
 	int8_t extent_grades[EXTENT_MAX + 1], coarse_surprises[16], kind_families[16], parities[16];
 	int8_t table_weights[TABLES], table_books[TABLES];
 	Mode modes[MODES_MAX];
@@ -79,11 +79,10 @@ layout(buffer_reference, std430, buffer_reference_align = 16) restrict readonly 
 #define constants Constants(batch.constants)
 
 /* Copies of those that every step needs. NVIDIA loads signed bytes with one instruction less. */
-shared int surprises[SYMBOLS_MAX];
-shared int8_t raw_bits[(SCALE_BITS + 1) * SYMBOLS_MAX], bucket_bases[SYMBOLS_MAX];
+shared int8_t raw_bits[(SCALE_BITS + 1) * SYMBOLS_MAX], bucket_bases[SYMBOLS_MAX], surprises[SYMBOLS_MAX];
 shared int8_t coarse_surprises[16], kind_families[16], parities[16], parity_grades[16];
 shared int8_t extent_grades[EXTENT_MAX + 1], classes[RAMPS * 16];
-shared uint rank_words[RAMPS * SYMBOLS_MAX];
+shared int8_t positions[RAMPS * SYMBOLS_MAX];
 shared Mode modes[MODES];
 
 void copy_constants()
@@ -94,7 +93,7 @@ void copy_constants()
 		extent_grades[lane] = constants.extent_grades[lane];
 	if (lane < RAMPS * 16) {
 		classes[lane] = constants.passes[pass_number].classes[lane];
-		rank_words[lane] = constants.passes[pass_number].ranks[lane];
+		positions[lane] = int8_t(constants.passes[pass_number].ranks[lane]);
 	}
 	if (lane < 16) {
 		surprises[lane] = constants.surprises[lane];
@@ -114,13 +113,7 @@ void copy_constants()
 
 uint byte_of(uint word, uint number)
 {
-#if BYTE == 1
 	return bitfieldExtract(word, 8 * int(number), 8);
-#elif BYTE == 2
-	return uint(uint8_t(word >> 8 * number));
-#else
-	return word >> 8 * number & 255;
-#endif
 }
 
 ivec4 bytes_of(uint word)

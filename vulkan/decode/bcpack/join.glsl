@@ -39,8 +39,8 @@ uint64_t store_ranks(uint64_t ranks, uint bits, uvec3 pixels, out bvec3 swaps)
 	swaps = notEqual(uvec3(tops, tops >> 4 * second, tops >> 4 * third) & 1, uvec3(0));
 
 	uvec2 in_second = pixels.xy & PIXELS, in_third = pixels.xy >> 1 & PIXELS;
-	uvec2 flips = (swaps.x ? PIXELS ^ in_second ^ in_third : uvec2(0)) | (swaps.y ? in_second : uvec2(0)) |
-		      (swaps.z ? in_third : uvec2(0));
+	uvec2 flips = (swaps.x ? PIXELS ^ in_second ^ in_third : uvec2(0)) |
+		      (swaps.y ? in_second : uvec2(0)) | (swaps.z ? in_third : uvec2(0));
 	uint64_t indices = narrow(unpackUint2x32(ranks) ^ flips * ((1u << bits) - 1), bits);
 
 	if (second != 0)
@@ -60,7 +60,9 @@ uvec4 join(Fields fields)
 	uvec3 ends[4];
 
 	[[unroll]] for (uint i = 0; i < 4; i++) {
-		ends[i] = uvec3(unpack(swaps[i / 2] == (i % 2 == 0) ? fields.high[i / 2] : fields.low[i / 2])) >> shift;
+		Four end = swaps[i / 2] == (i % 2 == 0) ? fields.high[i / 2] : fields.low[i / 2];
+
+		ends[i] = uvec3(unpack(end)) >> shift;
 		if (i > 0 && modes[mode].deltas != 0u)
 			ends[i] = ends[i] - ends[0] & 0xffff;
 	}
@@ -117,7 +119,8 @@ uvec4 join(Fields fields)
 		ends[0] = rotate(ends[0] ^ change, fields.lone);
 		ends[1] = rotate(ends[1] ^ change, fields.lone);
 		block.xy = unpackUint2x32(is_set_0_second(fields) ? indices : others);
-		push(block, uint(is_set_0_second(fields) ? others : indices), 16u * modes[mode].index_bits[0] - 1);
+		push(block, uint(is_set_0_second(fields) ? others : indices),
+		     16u * modes[mode].index_bits[0] - 1);
 	}
 
 	uint parity_bits = store_parities(fields, swaps, count);
@@ -127,7 +130,8 @@ uvec4 join(Fields fields)
 	const uint LAST_FIRST[] = {ALPHA, BLUE, GREEN, RED};
 
 	[[unroll]] for (uint i = 0; i < 4; i++) {
-		uint channel = LAST_FIRST[i], bits = modes[mode].bits[channel == ALPHA ? ALPHA : GREEN], field = 0;
+		uint channel = LAST_FIRST[i], field = 0;
+		uint bits = modes[mode].bits[channel == ALPHA ? ALPHA : GREEN];
 
 		/* No mode with alpha has three subsets. */
 		[[unroll]] for (int end = channel == ALPHA ? 3 : 5; end >= 0; end--)

@@ -3,9 +3,8 @@
  * Decodes one patch of a bcpack stream in each workgroup, with an invocation for each lane. It is compiled
  * once for each FORMAT. A corrupt patch is decoded to its end like any other, and then gets its verdict.
  *
- * llvmpipe allows a shader 65535 turns of all its loops. No patch takes a quarter of that.
+ * llvmpipe allows a shader 65535 turns of all its loops. A pass has 64 steps at most, each of a few dozen.
  */
-#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_ballot : require
@@ -14,16 +13,6 @@
 
 #define INVOCATIONS 128
 #include "vulkan/decode/kernel.glsl"
-
-#if BALLOT == 2
-#extension GL_KHR_shader_subgroup_arithmetic : require
-#endif
-#ifndef QUADS
-#define QUADS 1
-#endif
-#ifndef SEARCH
-#define SEARCH 2
-#endif
 
 /* Each needs those before it. */
 #include "format.glsl"
@@ -70,7 +59,6 @@ void decode_coded()
 {
 	clear_tables();
 	start_votes();
-	start_wave();
 	barrier();
 	if (lane == 0)
 		walk_body();
@@ -104,7 +92,8 @@ void write_uncoded(bool is_stored)
 		if (row >= placed_rows(column) || (is_used && !is_stored))
 			continue;
 
-		uvec4 block = is_used ? block_at(source.start + BLOCK_BYTES * (row * used_columns + column), BLOCK_BYTES) : uvec4(0);
+		uint position = source.start + BLOCK_BYTES * (row * used_columns + column);
+		uvec4 block = is_used ? block_at(position, BLOCK_BYTES) : uvec4(0);
 		uint64_t address = task.dest + uint64_t(row) * row_pitch + column * BLOCK_BYTES;
 
 		if (BLOCK_BYTES == 16)
@@ -117,7 +106,8 @@ void write_uncoded(bool is_stored)
 void main()
 {
 	start_task();
-	lane = GROUP_IS_SUBGROUP ? gl_SubgroupID * GROUP_LANES + gl_SubgroupInvocationID : gl_LocalInvocationIndex;
+	lane = GROUP_IS_SUBGROUP ? gl_SubgroupID * GROUP_LANES + gl_SubgroupInvocationID
+				 : gl_LocalInvocationIndex;
 	corrupt = false;
 	start_source();
 	if (wave_steps == 0 || used_columns < patch_columns || used_rows < patch_rows)

@@ -40,8 +40,9 @@ uvec4 read_new_block(bool asked)
 		bool is_colour = pass != PASS_BC4;
 		uint bits = is_colour ? word_of(ivec4(6, 5, 5, 0)) : 8;
 		Line line = read_line(asked, neighbours(), 0, 0, bits);
-		uint low = is_colour ? colour_of(line.low) : line.low, high = is_colour ? colour_of(line.high) : line.high;
-		int raise = step_of(bits, GREEN) >> 1;
+		uint low = is_colour ? colour_of(line.low) : line.low;
+		uint high = is_colour ? colour_of(line.high) : line.high;
+		int raise = step_of(bits) >> 1;
 
 		extent = line.extent;
 		parity = read_parity_symbol(asked, byte_of(left.marks + up.marks, MARK_PARITY), extent) & 1;
@@ -51,7 +52,8 @@ uvec4 read_new_block(bool asked)
 		ends = (high_is_first ? high : low) | (high_is_first ? low : high) << (is_colour ? 16 : 8);
 		if (!is_colour)
 			ends ^= sign_flips[pass_number];
-		frame = frame_between(number_of(line.low, GREEN) + raise, number_of(line.high, GREEN) + raise);
+		frame = frame_between(number_of(line.low, GREEN) + raise,
+				      number_of(line.high, GREEN) + raise);
 	}
 	return uvec4(read_indices(asked, frame, parity, extent, high_is_first) | uvec2(ends, 0), 0, 0);
 }

@@ -28,7 +28,8 @@ int position_of(Frame frame, int gain, int green)
 
 int green_of(Frame frame, int position)
 {
-	return frame.floor + (position * (17 * (SCALE_BITS == 8 ? frame.span + 1 : min(frame.span + 1, 65535))) >> 8);
+	return frame.floor +
+	       (position * (17 * (SCALE_BITS == 8 ? frame.span + 1 : min(frame.span + 1, 65535))) >> 8);
 }
 
 /* The positions around the next pixel. Only their low bytes matter. */
@@ -55,17 +56,28 @@ struct Brush {
 
 void read_pixel(inout Canvas canvas, Brush brush, uint x)
 {
-	int sum = brush.far.z + brush.far.y * canvas.two_above[x] + brush.near.w * canvas.above[min(x + 1, 3)] +
-		  brush.near.z * canvas.corner + brush.near.y * canvas.above[x] + brush.far.x * canvas.two_before +
+	int sum = brush.far.z + brush.far.y * canvas.two_above[x] +
+		  brush.near.w * canvas.above[min(x + 1, 3)] + brush.near.z * canvas.corner +
+		  brush.near.y * canvas.above[x] + brush.far.x * canvas.two_before +
 		  brush.near.x * canvas.before;
-	uint entry = read_rank(brush.set, predicted[brush.class_row + (uint(sum) >> 24 + TAP_WEIGHT_BITS)], brush.ramp);
+	uint distribution = predicted[brush.class_row + (uint(sum) >> 24 + TAP_WEIGHT_BITS)], index;
+	int position;
 
-	canvas.row_indices += (entry & 15u << brush.index_at) << pass_rank_bits() * x;
+	/* The second set has 3 bits at most. */
+	if (quartet_count() == 0) {
+		index = read_searched(searched_ranks(brush.set, distribution), brush.set == 0 ? 16 : 8);
+		position = positions[brush.ramp * SYMBOLS_MAX + index];
+	} else {
+		position = int(read_from_quartets(distribution));
+		index = position & 15u << brush.index_at;
+	}
+	canvas.row_indices += index << pass_rank_bits() * x;
 	canvas.corner = canvas.above[x];
 	canvas.two_before = canvas.before;
-	canvas.row[x] = canvas.before = int(entry);
+	canvas.row[x] = canvas.before = position;
 }
 
+/* The calls are written out, since NVIDIA does not always unroll a loop that votes. */
 void read_row(inout Canvas canvas, Brush brush)
 {
 	uint row_bits = 4 * pass_rank_bits();
@@ -81,23 +93,18 @@ void read_row(inout Canvas canvas, Brush brush)
 	canvas.corner = int(canvas.beside);
 	canvas.beside >>= 8;
 	canvas.right = canvas.right >> 8 | canvas.row.w << 24;
-	canvas.indices = canvas.indices >> row_bits | uint64_t(canvas.row_indices >> brush.index_at) << 64 - row_bits;
+	canvas.indices >>= row_bits;
+	canvas.indices |= uint64_t(canvas.row_indices >> brush.index_at) << 64 - row_bits;
 }
 
 /* Leaves pass_rank_bits() a pixel at the top of the canvas's indices. */
 void read_pixels(bool asked, inout Canvas canvas, uint set, uint ramp, uint extent, bool high_is_first)
 {
 	uint class_number = classes[16 * ramp + extent_grades[min(extent, EXTENT_MAX)]];
-	Brush brush = Brush(set, ramp, (set * SET_0_ROWS + (asked ? 1 + class_number : 0)) * PREDICTIONS,
-			    weights[TAP_WEIGHTS + 2 * set], weights[TAP_WEIGHTS + 2 * set + 1], high_is_first ? 12 : 8);
+	uint class_row = (set * SET_0_ROWS + (asked ? 1 + class_number : 0)) * PREDICTIONS;
+	uint index_at = quartet_count() == 0 ? 0 : high_is_first ? 12 : 8;
+	Brush brush = Brush(set, ramp, class_row, weights[2 * set], weights[2 * set + 1], index_at);
 
-#if UNROLL_ROWS
-	read_row(canvas, brush);
-	read_row(canvas, brush);
-	read_row(canvas, brush);
-	read_row(canvas, brush);
-#else
 	[[dont_unroll]] for (uint y = 0; y < 4; y++)
 		read_row(canvas, brush);
-#endif
 }

@@ -1,7 +1,11 @@
 /* The patch's body. A position counts from the word in which it begins. */
 
-layout(buffer_reference, std430, buffer_reference_align = 1) restrict readonly buffer SourceBytes { int8_t at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 4) restrict readonly buffer SourceWords { uint at[]; };
+layout(buffer_reference, std430, buffer_reference_align = 1) restrict readonly buffer SourceBytes {
+	int8_t at[];
+};
+layout(buffer_reference, std430, buffer_reference_align = 4) restrict readonly buffer SourceWords {
+	uint at[];
+};
 
 struct Source {
 	uint64_t address;
@@ -36,11 +40,12 @@ uint u16_at(uint position)
 /* The @size bytes, 8 or 16, at a @position of any alignment. */
 uvec4 block_at(uint position, uint size)
 {
+	SourceWords body = SourceWords(source.address);
 	uint words[5];
 	uvec4 block;
 
 	[[unroll]] for (uint i = 0; i < 5; i++)
-		words[i] = 4 * i <= size ? SourceWords(source.address).at[min(position + 4 * i, source.end - 1) / 4] : 0;
+		words[i] = 4 * i <= size ? body.at[min(position + 4 * i, source.end - 1) / 4] : 0;
 	[[unroll]] for (uint i = 0; i < 4; i++)
 		block[i] = uint(packUint2x32(uvec2(words[i], words[i + 1])) >> position % 4 * 8);
 	return block;

@@ -11,18 +11,14 @@ const Four FOUR_ONES = ~Four(0) / SCALE_MASK;
 
 int number_of(Four four, uint index)
 {
-	return SCALE_BITS == 8 ? int(byte_of(uint(four), index)) : int(four >> SCALE_BITS * index) & SCALE_MASK;
-}
-
-/* To a place that has 0. */
-void add_number(inout Four four, uint index, int number)
-{
-	four += Four(uint(number)) * (Four(1) << SCALE_BITS * index);
+	return SCALE_BITS == 8 ? int(byte_of(uint(four), index))
+			       : int(four >> SCALE_BITS * index) & SCALE_MASK;
 }
 
 Four pack(ivec4 numbers)
 {
-	return SCALE_BITS == 8 ? word_of(numbers) : Four(packUint2x32(uvec2(numbers.xz + (numbers.yw << 16))));
+	return SCALE_BITS == 8 ? word_of(numbers)
+			       : Four(packUint2x32(uvec2(numbers.xz + (numbers.yw << 16))));
 }
 
 ivec4 unpack(Four four)
@@ -93,10 +89,12 @@ Four four_of(uint low, uint high)
 /* Ends a step. The barrier also orders the blocks written. */
 void pass_summaries(uint step)
 {
-	uvec2 centres = unpackUint2x32(up.centres), reaches = unpackUint2x32(up.reaches), right = unpackUint2x32(up.right);
-	uint words[] = {up.marks, up.surprises.x, up.surprises.y, centres.x, reaches.x, right.x, centres.y, reaches.y, right.y};
+	uvec2 centres = unpackUint2x32(up.centres), reaches = unpackUint2x32(up.reaches);
+	uvec2 right = unpackUint2x32(up.right);
+	uint words[] = {up.marks, up.surprises.x, up.surprises.y, centres.x, reaches.x,
+			right.x,  centres.y,	  reaches.y,	  right.y};
 
-	if (lane % SUMMARY_RUN == SUMMARY_RUN - 1)
+	if (!GROUP_IS_SUBGROUP || lane_in_group() == GROUP_LANES - 1)
 		[[unroll]] for (uint i = 0; i < SUMMARY_WORDS; i++)
 			summaries[summary_index(step, lane) + i] = words[i];
 	if (GROUP_IS_SUBGROUP)
@@ -104,7 +102,7 @@ void pass_summaries(uint step)
 			words[i] = subgroupShuffleUp(words[i], 1);
 	controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup,
 		       gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
-	if (lane % SUMMARY_RUN == 0)
+	if (!GROUP_IS_SUBGROUP || lane_in_group() == 0)
 		[[unroll]] for (uint i = 0; i < SUMMARY_WORDS; i++)
 			words[i] = summaries[summary_index(step, (lane - 1) % LANES) + i];
 	left = Summary(four_of(words[3], words[6]), four_of(words[4], words[7]), four_of(words[5], words[8]),

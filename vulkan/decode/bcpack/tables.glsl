@@ -1,4 +1,4 @@
-/* Finds and checks a patch's tables. One invocation walks them, since each one's place follows from the one before. */
+/* Finds and checks a patch's tables. One invocation walks them, as each begins where the last ends. */
 
 const uint ABSENT = 0; /* no table begins there */
 
@@ -32,7 +32,8 @@ uint walk_classes(uint position, uint number, uint set)
 		if (count > LEVELS || total + count > INDEX_CONTEXTS_MAX || (count != 0 && bits == 0)) {
 			corrupt = true;
 		} else if (count != 0) {
-			class_layouts[(2 * number + set) * CLASSES + i] = position | total << 16 | count << 24;
+			class_layouts[(2 * number + set) * CLASSES + i] =
+				position | total << 16 | count << 24;
 			position = skip_distributions(position, count, bits - 2);
 			total += count;
 		}
@@ -117,7 +118,8 @@ Lasts load_context(uint table, uint context)
 
 	uint count = bitCount(u16_at(position) & (2u << context) - 1);
 
-	return count == 0 ? NOT_GIVEN : load_distribution(position + 2, count - 1, constants.table_books[table]);
+	return count == 0 ? NOT_GIVEN
+			  : load_distribution(position + 2, count - 1, constants.table_books[table]);
 }
 
 uint layout_of(uint set, uint class_number)

@@ -2,7 +2,7 @@
  * How the lanes of a group agree. All of them make each of these calls together.
  *
  * Keep the calls under conditions that come from the task or from is_any(). Under one that comes from shared
- * memory, NVIDIA's compiler doubts that the subgroup is whole, and makes every vote several times slower.
+ * memory, NVIDIA's compiler doubts that the subgroup is whole, and checks that before every vote.
  */
 
 /* If not, lanes vote through shared memory, and the whole workgroup makes each call together. */
@@ -35,11 +35,17 @@ uint vote_in_memory(bool yes, uint team)
 /* A bit for each lane of the group. */
 uint vote(bool yes)
 {
-#if BALLOT == 2
-	if (GROUP_IS_SUBGROUP)
-		return subgroupOr(yes ? 1u << lane % 32 : 0);
-#endif
 	return GROUP_IS_SUBGROUP ? subgroupBallot(yes).x : vote_in_memory(yes, lane / GROUP_LANES);
+}
+
+uint lane_in_group()
+{
+	return GROUP_IS_SUBGROUP ? gl_SubgroupInvocationID : lane % GROUP_LANES;
+}
+
+uint lanes_before()
+{
+	return GROUP_IS_SUBGROUP ? gl_SubgroupLtMask.x : (1u << lane_in_group()) - 1;
 }
 
 /* Whether any of the lanes that make their calls together says yes. */

@@ -10,34 +10,28 @@ layout(buffer_reference, std430, buffer_reference_align = 16) coherent buffer Wi
 
 shared uvec2 unplaced[LANES * PASS_BYTES / 8];
 
-/* The task's words, which bcpack.c sets. The sheet may end within the patch's last row. */
-#define patch_columns task.words[0]
-#define patch_rows task.words[1]
-#define last_row_columns task.words[2]
-#define row_pitch task.words[3]
-#define used_columns task.words[4]
-#define used_rows task.words[5]
-#define wave_steps (task.words[6] & 255) /* 0 if the patch is stored */
-#define wave_lanes (task.words[6] >> 8)
+/* The task's words, which bcpack.c sets. A stored patch has no steps. */
+#define patch_columns (task.words[0] & 0xffff)
+#define patch_rows (task.words[0] >> 16)
+#define used_columns (task.words[1] & 0xffff)
+#define used_rows (task.words[1] >> 16)
+#define wave_steps (task.words[2] & 0xffff)
+#define wave_lanes (task.words[2] >> 16)
+#define last_row_columns task.words[3]
+#define row_pitch task.words[4]
+#define columns_reciprocal task.words[5]
+#define steps_reciprocal task.words[6]
 
 uint placed_rows(uint column)
 {
 	return patch_rows - uint(column >= last_row_columns);
 }
 
-/* 2^16 over the used columns and over the steps, rounded up, which divide a lane's number exactly. */
-uvec2 reciprocals;
-
-void start_wave()
-{
-	reciprocals = 0xffff / uvec2(used_columns, wave_steps) + 1;
-}
-
 /* Whether the block has a place in the destination. If not, it is at @index of unplaced. */
 bool locate(uint step, uint of_lane, out uint64_t address, out uint index)
 {
-	uint front = of_lane * reciprocals.x >> 16, column = of_lane - front * used_columns;
-	uint delay = column - (column * reciprocals.y >> 16) * wave_steps;
+	uint front = of_lane * columns_reciprocal >> 16, column = of_lane - front * used_columns;
+	uint delay = column - (column * steps_reciprocal >> 16) * wave_steps;
 	uint row = (front + uint(step < delay)) * wave_steps + step - delay;
 
 	address = task.dest + uint64_t(row) * row_pitch + (column * BLOCK_BYTES + pass_number * PASS_BYTES);
@@ -108,20 +102,12 @@ void decode_step(uint step)
 
 	uint kind = read_kind(is_used);
 	bool is_new = is_used && kind == KIND_NEW, is_literal = kind >= KIND_LITERAL;
-	bool is_copy = kind != KIND_NEW && !is_literal;
 	uvec4 block = uvec4(0);
 
-#if !LATE_COPY
-	/* The load has the rest of the step to arrive. */
-	if (is_copy)
-		block = copy_block(step, kind);
-#endif
 	if (is_any(is_new))
-		block = mix(block, read_new_block(is_new), bvec4(is_new));
-#if LATE_COPY
-	if (is_copy)
+		block = read_new_block(is_new);
+	if (kind != KIND_NEW && !is_literal)
 		block = copy_block(step, kind);
-#endif
 	if (is_any(is_literal))
 		block = mix(block, read_literal(is_literal), bvec4(is_literal));
 	if (is_used)
