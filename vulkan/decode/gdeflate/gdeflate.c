@@ -82,7 +82,6 @@ static const struct dstor_gpu_kernel tile_kernel = {
 	.subgroup_operations = VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
 			       VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT,
 	.subgroup_sizes = GDEFLATE_LANES,
-	.pulls = true,
 	.constants_size = sizeof(struct constants),
 	.fill_constants = fill_constants,
 };

@@ -120,7 +120,7 @@ void main()
 {
 	bool is_sound = true, is_final = false;
 
-	start_task();
+	load_task();
 	start_lanes();
 	start_input();
 	start_output();
