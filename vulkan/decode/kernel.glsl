@@ -1,6 +1,7 @@
 /*
  * What every kernel begins with. It defines INVOCATIONS, the size of its workgroup, before it includes this,
- * and calls start_task() first. kernel.h has the host's side.
+ * and calls start_task() first, or load_task() if it never pulls.
+ * kernel.h has the host's side.
  *
  * No loop's length and no address may depend on the stream without a bound, even if the stream changes meanwhile.
  */
