@@ -344,6 +344,8 @@ static void check_format(enum dstor_block_format format)
 	const char *driver = getenv("DSTOR_TEST_VULKAN");
 	bool is_gpu = driver && strcmp(driver, "gpu") == 0;
 
+	if (driver && strcmp(driver, "sparse") == 0 && format != DSTOR_BLOCK_BC4 && format != DSTOR_BLOCK_BC7)
+		cr_skip_test("to save time, the newer lavapipe gets this format only in the corpus test");
 	for (int portable = 0; portable <= is_gpu; portable++) {
 		struct trial trial = {
 			.harness = harness_open(&(struct dstor_gpu_decoder_options){.portable = portable}),
