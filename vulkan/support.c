@@ -2,7 +2,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/versioned.h"
-#include "vulkan/context.h"
+#include "vulkan/load/store.h"
 
 #include <string.h>
 
@@ -138,9 +138,16 @@ static uint32_t sparse_capabilities(VkPhysicalDevice physical, const VkPhysicalD
 static uint32_t decode_capabilities(VkPhysicalDevice physical, const struct features *features,
 				    uint32_t family, bool pushes_descriptors)
 {
-	bool stores = pushes_descriptors && features->base.shaderStorageImageWriteWithoutFormat &&
-		      features->base.shaderStorageImageArrayDynamicIndexing &&
-		      features->base.shaderStorageImageExtendedFormats;
+	VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+
+	vkGetPhysicalDeviceProperties2(physical, &properties);
+
+	bool stores =
+		pushes_descriptors &&
+		properties.properties.limits.maxPerStageDescriptorStorageImages >= DSTOR_VULKAN_STORE_MIPS &&
+		features->base.shaderStorageImageWriteWithoutFormat &&
+		features->base.shaderStorageImageArrayDynamicIndexing &&
+		features->base.shaderStorageImageExtendedFormats;
 
 	if (!features->addresses || !features->bytes || !features->int8 || !features->base.shaderInt64 ||
 	    !(family_flags(physical, family) & VK_QUEUE_COMPUTE_BIT))

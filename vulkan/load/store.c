@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-	MIPS_MAX = 16,
+	MIPS_MAX = DSTOR_VULKAN_STORE_MIPS,
 	GROUP_ELEMENTS = 1024,
 	SIDE_MAX = 65535, /* in elements */
 };

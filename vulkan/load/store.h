@@ -6,6 +6,10 @@
 
 #include "vulkan/load/job.h"
 
+enum {
+	DSTOR_VULKAN_STORE_MIPS = 16 /* the storage images that the shader binds */
+};
+
 /* Whether the job allows it, and has a texture that suits. */
 bool dstor_vulkan_may_store(const struct dstor_vulkan_job *job, uint32_t capabilities);
 

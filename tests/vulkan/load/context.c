@@ -131,8 +131,10 @@ void __wrap_vkGetPhysicalDeviceFeatures(VkPhysicalDevice physical, VkPhysicalDev
 void __wrap_vkGetPhysicalDeviceProperties2(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *out)
 {
 	__real_vkGetPhysicalDeviceProperties2(physical, out);
-	if (pretence)
+	if (pretence) {
 		out->properties.sparseProperties.residencyNonResidentStrict = !pretence->lacks_strictness;
+		out->properties.limits.maxPerStageDescriptorStorageImages = 15;
+	}
 }
 
 void __wrap_vkGetPhysicalDeviceFeatures(VkPhysicalDevice physical, VkPhysicalDeviceFeatures *out)
@@ -145,7 +147,7 @@ void __wrap_vkGetPhysicalDeviceFeatures(VkPhysicalDevice physical, VkPhysicalDev
 	}
 }
 
-Test(context, the_tier_follows_from_the_device)
+Test(context, the_tier_and_the_storing_of_images_follow_from_the_device)
 {
 	static const struct pretence pretences[] = {
 		{.lacks_aliasing = true, .tier = 0},
@@ -169,6 +171,7 @@ Test(context, the_tier_follows_from_the_device)
 	for (pretence = pretences; pretence < pretences + DSTOR_COUNT_OF(pretences); pretence++) {
 		assert_ok(dstor_vulkan_query(device->physical, &support));
 		cr_assert_eq(support.tier, has.sparseResidencyImage2D ? pretence->tier : 0);
+		cr_assert_not(support.capabilities & DSTOR_VULKAN_STORE_IMAGES);
 	}
 	pretence = NULL;
 	test_device_close(device);
