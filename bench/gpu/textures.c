@@ -115,6 +115,9 @@ static int load(struct trial *trial, enum side side, struct turn *turn)
 	struct dstor_vulkan_stats after = stats_of(trial->context);
 	double on_gpu = (double)(after.gpu_decoded_bytes - before.gpu_decoded_bytes);
 
+	/* Its bytes would be right all the same. */
+	if (after.gpu_refusals != before.gpu_refusals)
+		return dstor_fail(EIO, "the GPU refused good streams, and the CPU decoded them");
 	turn->crc_ns = (double)(counted.source_crc_ns - first.source_crc_ns);
 	turn->stages_ns = (double)(stages_ns(&counted) - stages_ns(&first));
 	turn->gpu_ns = (double)(after.gpu_ns - before.gpu_ns);

@@ -35,6 +35,9 @@ void rig_close(void)
 	struct test_daemon daemon =
 		dstor_host(rig.ds) == DSTOR_HOST_DAEMON ? test_own_daemon() : (struct test_daemon){0};
 
+	if (rig.is_on_gpu && rig.context)
+		cr_assert(rig_stats().failed_loads || !rig_stats().gpu_refusals,
+			  "the CPU had to do a good load again");
 	dstor_vulkan_destroy(rig.context);
 	/* Descriptors go uncounted, since a driver opens some when it likes. */
 	dstor_disconnect(rig.ds);
@@ -59,9 +62,11 @@ void rig_wait(uint64_t number)
 int rig_load(struct dstor_vulkan_load *load)
 {
 	static int32_t result;
+	uint64_t refusals = rig_stats().gpu_refusals;
 
 	load->result = &result;
 	rig_wait(rig_enqueue(load));
+	cr_assert(result || rig_stats().gpu_refusals == refusals, "the CPU had to do a good load again");
 	return result;
 }
 
