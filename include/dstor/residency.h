@@ -35,11 +35,10 @@ enum {
 struct dstor_carried_load {
 	uint32_t number; /* below max_loads, and its own until it has ended */
 	uint32_t request_count;
-	/* They and their boxes hold during the call. They have no dest_buffer, and dest_offset counts from
-	 * offset. */
+	/* They and their boxes hold during the call. They lack dest_buffer, and count from offset. */
 	const struct dstor_request *requests;
-	uint64_t offset,
-		size; /* whole pages of the pool or the staging, all of which it may write until it ends */
+	/* Whole pages of the pool or the staging, all of which it may write until it ends. */
+	uint64_t offset, size;
 };
 
 /*
@@ -47,8 +46,8 @@ struct dstor_carried_load {
  * one dstor_residency_end_load(), which is the only call on the residency that these may make.
  */
 struct dstor_carrier {
-	uint32_t (*room)(
-		void *context); /* how many requests it can start now: 4096 or more when it has none */
+	/* How many requests it can start now: 4096 or more when it has none. */
+	uint32_t (*room)(void *context);
 	void (*start)(void *context, const struct dstor_carried_load *load);
 	/* It may still arrive, but must not be read anew: its archive may be closed next. */
 	void (*cancel)(void *context, uint32_t number);
@@ -91,7 +90,9 @@ struct dstor_residency_options {
 int dstor_residency_create(struct dstor *ds, const struct dstor_residency_options *options,
 			   struct dstor_residency **out);
 
-/* Cancels its loads, waits until nothing more is written, and releases its textures. A carrier is not told.
+/*
+ * Cancels its loads, waits until nothing more is written, and releases its textures. A carrier is not told:
+ * stop it first.
  */
 void dstor_residency_destroy(struct dstor_residency *residency);
 

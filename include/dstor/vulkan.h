@@ -28,12 +28,11 @@ enum {
 	DSTOR_VULKAN_SPARSE_2D = 1, /* sparse residency with the standard tile shapes */
 	DSTOR_VULKAN_SPARSE_3D = 2,
 	DSTOR_VULKAN_HOST_IMPORT = 4, /* VK_EXT_external_memory_host */
-	/* Decoding on the GPU: compute, bufferDeviceAddress, storageBuffer8BitAccess, shaderInt8, shaderInt64
-	 */
+	/* Decoding on the GPU: bufferDeviceAddress, storageBuffer8BitAccess, shaderInt8 and shaderInt64 */
 	DSTOR_VULKAN_DECODE = 8,
-	DSTOR_VULKAN_FULL_SUBGROUPS =
-		16, /* subgroupSizeControl and computeFullSubgroups, which make it faster */
-	DSTOR_VULKAN_STORE_IMAGES = 64, /* see DSTOR_VULKAN_LOAD_STORAGE_IMAGE */
+	/* subgroupSizeControl and computeFullSubgroups, which make that faster */
+	DSTOR_VULKAN_FULL_SUBGROUPS = 16,
+	DSTOR_VULKAN_STORE_IMAGES = 32, /* see DSTOR_VULKAN_LOAD_STORAGE_IMAGE */
 };
 
 /* Of all this, only timelineSemaphore is required. What a program leaves off, we do without. */
@@ -47,8 +46,8 @@ struct dstor_vulkan_support {
 	VkPhysicalDeviceVulkan12Features features_12; /* with sType set and pNext NULL */
 	const char *extensions[8];		      /* the strings are static */
 	/*
-	 * For features_12.pNext: the next one if the device has it, or NULL. A program
-	 * with a VkPhysicalDeviceVulkan13Features copies its fields into that instead.
+	 * For features_12.pNext: NULL, or a chain that points into this very struct. A program with a
+	 * VkPhysicalDeviceVulkan13Features sets the fields of subgroups in that instead.
 	 */
 	void *more_features;
 	VkPhysicalDeviceSubgroupSizeControlFeatures subgroups;
@@ -94,7 +93,8 @@ struct dstor_vulkan_options {
 	uint32_t decode;		       /* these two are as for dstor_vulkan_set_decoding() */
 	uint32_t reserved;
 	uint64_t gpu_ns_per_frame;
-	VkPipelineCache pipeline_cache; /* for the decoders' shaders; may be null, and is borrowed */
+	/* Borrowed, or null. Our thread compiles with it, so it must not be EXTERNALLY_SYNCHRONIZED. */
+	VkPipelineCache pipeline_cache;
 };
 
 /**
@@ -107,15 +107,15 @@ struct dstor_vulkan_options {
 int dstor_vulkan_create(struct dstor *ds, const struct dstor_vulkan_options *options,
 			struct dstor_vulkan **out);
 
-/* Waits for its submissions, and destroys its queues. */
+/* Waits for its submissions and for a shader that is being compiled, and destroys its queues. */
 void dstor_vulkan_destroy(struct dstor_vulkan *context);
 
 /**
  * dstor_vulkan_set_decoding() - say who decodes the streams that start from now on, and cap our GPU time
  * @decode:           enum dstor_vulkan_decode
  * @gpu_ns_per_frame: what one dstor_vulkan_submit() may spend on uploads and decoding; 0 for no cap. The cost
- *                    is forecast from earlier frames. However low the cap, each frame decodes a stream, and
- *                    uploads a part for each queue.
+ *                    is forecast from earlier frames. However low the cap, each frame decodes a whole
+ *                    stream, and uploads a part for each queue.
  *
  * Return: -EINVAL; -ENOTSUP for the GPU, unless the capabilities have DSTOR_VULKAN_DECODE.
  */
@@ -150,9 +150,9 @@ struct dstor_vulkan_stats {
 	/* Good streams with a stage, and their output, by the side that ran the last stage. */
 	uint64_t cpu_streams, cpu_decoded_bytes;
 	uint64_t gpu_streams, gpu_decoded_bytes;
-	uint64_t gpu_refusals; /* parts that the CPU did again: for a bad stream, or lack of memory */
-	uint64_t gpu_ns,
-		gpu_decode_ns; /* by timestamps: of the submissions seen to end, and of their decoding */
+	uint64_t gpu_refusals; /* parts that the CPU did again: a bad stream, or no memory or shader */
+	/* By timestamps: of the submissions seen to end, and of their decoding. */
+	uint64_t gpu_ns, gpu_decode_ns;
 };
 
 int dstor_vulkan_get_stats(struct dstor_vulkan *context, struct dstor_vulkan_stats *out);
