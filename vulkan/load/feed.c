@@ -164,14 +164,27 @@ static int order_from_archive(struct dstor_vulkan_queue *queue, struct dstor_vul
 	return r < 0 ? dstor_vulkan_relay(r) : start.result;
 }
 
+static uint64_t part_limit(const struct dstor_vulkan_queue *queue, const struct dstor_vulkan_load *load)
+{
+	const struct dstor_dispatcher *dispatcher = queue->context->dispatcher;
+	uint64_t limit = dstor_min(queue->staging.size / PARTS_IN_RING, PART_MAX);
+	uint64_t capped = dstor_router_part_limit(&dispatcher->router);
+	struct dstor_request first;
+
+	/* Each piece of a stream would cost the GPU all of it. An asset's first stream has its finest mip. */
+	if (capped < limit && load->archive &&
+	    dstor_dispatcher_side(dispatcher, load->decode) == DSTOR_VULKAN_DECODE_ON_GPU &&
+	    dstor_archive_stream(load->archive, load->asset, 0, &first) == 0)
+		capped = dstor_max(capped, first.dest_size);
+	return dstor_min(limit, capped);
+}
+
 static int read_part(struct dstor_vulkan_queue *queue, struct dstor_vulkan_part *part)
 {
 	struct dstor_vulkan_job *job = queue->uncut;
 	struct dstor_request request = job->request;
-	uint64_t limit = dstor_min(queue->staging.size / PARTS_IN_RING, PART_MAX);
 
-	dstor_vulkan_cut(job, dstor_min(limit, dstor_router_part_limit(&queue->context->dispatcher->router)),
-			 part);
+	dstor_vulkan_cut(job, part_limit(queue, &job->load), part);
 	/* As a rule this spares a full queue the listing of the part's streams. */
 	if (find_room(queue, part->size) < 0)
 		return -EAGAIN;

@@ -36,6 +36,12 @@ void dstor_dispatcher_free(struct dstor_dispatcher *dispatcher);
 /* -EINVAL or -ENOTSUP, unless the context can decode there. */
 int dstor_dispatcher_check_side(const struct dstor_dispatcher *dispatcher, uint32_t decode);
 
+/* The side for a load or streamer that asks for @decode. */
+static inline uint32_t dstor_dispatcher_side(const struct dstor_dispatcher *dispatcher, uint32_t decode)
+{
+	return decode == DSTOR_VULKAN_DECODE_ON_EITHER ? dispatcher->decode : decode;
+}
+
 /* Before and after the clients' commands, and once the batch is on its way. */
 int dstor_dispatcher_begin(struct dstor_dispatcher *dispatcher, struct dstor_vulkan_batch *batch);
 void dstor_dispatcher_finish(struct dstor_dispatcher *dispatcher, struct dstor_vulkan_batch *batch);

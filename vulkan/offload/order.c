@@ -99,7 +99,8 @@ static enum dstor_share best_share(struct dstor_dispatcher *dispatcher, const st
 {
 	enum dstor_share share = DSTOR_SHARE_ALL;
 
-	for (;; share--) {
+	/* Without a compression there is nothing between, though the kernel may be ready at a second ask. */
+	for (;; share = request->stages.compression ? share - 1 : DSTOR_SHARE_PLACING) {
 		*out = dstor_share_pipeline(request, share);
 		if (share == DSTOR_SHARE_PLACING ||
 		    ((is_forced ? dstor_stages_any(&out->stages) : dstor_stages_decode(&out->stages)) &&
@@ -110,7 +111,7 @@ static enum dstor_share best_share(struct dstor_dispatcher *dispatcher, const st
 
 static uint32_t side_of(const struct dstor_dispatcher *dispatcher, const struct dstor_offload_order *wanted)
 {
-	uint32_t side = wanted->decode ? wanted->decode : dispatcher->decode;
+	uint32_t side = dstor_dispatcher_side(dispatcher, wanted->decode);
 
 	if (!dispatcher->decoder || (side == DSTOR_VULKAN_DECODE_ON_EITHER && dispatcher->device_is_cpu))
 		return DSTOR_VULKAN_DECODE_ON_CPU;

@@ -120,7 +120,8 @@ bool dstor_router_picks_gpu(const struct dstor_router *router, uint64_t cpu_work
 	if (router->cap_ns && router->frame_ns > 0) {
 		double frames = (double)backlog / (double)(dstor_router_decode_allowance(router, 0) + 1);
 
-		if (router->decoding.floor_ns > (double)router->cap_ns)
+		/* A stream is not spread over frames. */
+		if (time_of(&router->decoding, gpu_work) > (double)router->cap_ns)
 			return false;
 		gpu_ns = larger(gpu_ns, frames * router->frame_ns);
 	}

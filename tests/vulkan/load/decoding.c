@@ -1,6 +1,7 @@
 /* Which side decodes, and what becomes of bad streams. Each test compiles its kernels anew. */
 #include "base/util.h"
 #include "codec/bcpack/bcpack.h"
+#include "tests/archive/sample.h"
 #include "tests/vulkan/load/fixture.h"
 #include "vulkan/offload/dispatcher.h"
 
@@ -10,6 +11,29 @@
 enum {
 	TILE = DSTOR_PAGE_BYTES
 };
+
+static unsigned asks_before_compiled;
+static bool compiling_fails;
+
+int __real_dstor_gpu_decoder_ask(struct dstor_gpu_decoder *decoder, const struct dstor_pipeline *pipeline);
+int __wrap_dstor_gpu_decoder_ask(struct dstor_gpu_decoder *decoder, const struct dstor_pipeline *pipeline);
+__typeof__(vkCreateComputePipelines) __real_vkCreateComputePipelines, __wrap_vkCreateComputePipelines;
+
+int __wrap_dstor_gpu_decoder_ask(struct dstor_gpu_decoder *decoder, const struct dstor_pipeline *pipeline)
+{
+	if (!asks_before_compiled)
+		return __real_dstor_gpu_decoder_ask(decoder, pipeline);
+	asks_before_compiled--;
+	return -EAGAIN;
+}
+
+VkResult __wrap_vkCreateComputePipelines(VkDevice device, VkPipelineCache cache, uint32_t count,
+					 const VkComputePipelineCreateInfo *infos,
+					 const VkAllocationCallbacks *callbacks, VkPipeline *out)
+{
+	return compiling_fails ? VK_ERROR_OUT_OF_HOST_MEMORY
+			       : __real_vkCreateComputePipelines(device, cache, count, infos, callbacks, out);
+}
 
 static void start(uint32_t decode)
 {
@@ -85,6 +109,26 @@ Test(decoding, a_forced_gpu_leaves_the_stages_that_it_lacks_to_the_cpu)
 	rig_close();
 }
 
+static void check_a_kernel_may_come_while_a_stream_is_routed(struct dstor_request request)
+{
+	struct dstor_dispatcher *dispatcher = rig.context->dispatcher;
+	struct test_buffer buffer = rig_buffer(request.dest_size);
+
+	assert_ok(dstor_vulkan_set_decoding(rig.context, DSTOR_VULKAN_DECODE_ON_EITHER, 0));
+	dispatcher->device_is_cpu = false;
+	for (unsigned asks = 0; asks < 5; asks++) {
+		uint64_t before = rig_stats().gpu_streams;
+
+		/* A card that is worth any journey. */
+		dispatcher->router.decoding = (struct dstor_pace){.floor_ns = 1, .slope = 1};
+		asks_before_compiled = asks;
+		cr_assert_eq(rig_load(LOAD(.request = &request, .buffer = buffer.buffer)), 0, "%s",
+			     rig_error().message);
+		cr_assert(asks || rig_stats().gpu_streams > before);
+	}
+	test_buffer_free(rig.device, buffer);
+}
+
 Test(decoding, bcpack_arrives_from_an_archive_and_from_behind_zstd)
 {
 	struct dstor_bcpack_surface surface = {64, 32, 1};
@@ -116,6 +160,12 @@ Test(decoding, bcpack_arrives_from_an_archive_and_from_behind_zstd)
 	request.intermediate_size = (uint32_t)size;
 	request.dest_size = 64 * 32 * 8;
 	cr_assert(agrees_with_cpu(request, DSTOR_VULKAN_DECODE_ON_EITHER));
+
+	struct dstor_request alone = rig_file(packed, size);
+
+	alone.stages = (struct dstor_stages){.bcpack = 1, .block_format = DSTOR_BLOCK_BC1};
+	alone.dest_size = request.dest_size;
+	check_a_kernel_may_come_while_a_stream_is_routed(alone);
 	dstor_bcpack_encoder_free(encoder);
 	picture_free(&picture);
 	rig_close();
@@ -248,6 +298,27 @@ static void enqueue_shuffled(struct dstor_vulkan_queue *queue, VkBuffer buffer, 
 					     NULL));
 }
 
+static void check_the_cap_does_not_decode_a_stream_for_each_piece(void)
+{
+	enum {
+		STREAM = 4 * SMALL_STAGING,
+		SIZE = 2 * STREAM
+	};
+	uint8_t *bytes = text(SIZE);
+	struct dstor_archive *archive =
+		rig_archive((struct dstor_source){"a", .data = bytes, SIZE},
+			    (struct dstor_writer_options){.stream_size = STREAM, .choose = sample_shuffle});
+	struct test_buffer buffer = rig_buffer(SIZE);
+	uint64_t before = rig_stats().gpu_decoded_bytes;
+
+	assert_ok(dstor_vulkan_set_decoding(rig.context, DSTOR_VULKAN_DECODE_ON_GPU, 1));
+	cr_assert_eq(rig_load(LOAD(.archive = archive, .buffer = buffer.buffer)), 0);
+	cr_assert(memcmp(buffer.bytes, bytes, SIZE) == 0);
+	cr_assert_eq(rig_stats().gpu_decoded_bytes - before, SIZE);
+	test_buffer_free(rig.device, buffer);
+	dstor_archive_close(archive);
+}
+
 Test(decoding, the_lowest_cap_gives_a_frame_one_stream_and_one_part)
 {
 	int32_t results[COUNT];
@@ -278,6 +349,7 @@ Test(decoding, the_lowest_cap_gives_a_frame_one_stream_and_one_part)
 	cr_assert(rig_stats().gpu_streams == 2 * COUNT && rig_progress().ended == 2 * COUNT);
 	frame();
 	cr_assert_eq(rig_progress().ended, 3 * COUNT);
+	check_the_cap_does_not_decode_a_stream_for_each_piece();
 	test_buffer_free(rig.device, buffer);
 	rig_close();
 }
@@ -318,6 +390,25 @@ Test(decoding, priority_cancelling_and_destroying_reach_the_gpu)
 	cr_assert_eq(rig_stats().gpu_streams, 1 + COUNT / 2);
 	test_buffer_free(rig.device, buffer);
 	test_buffer_free(rig.device, other);
+	rig_close();
+}
+
+Test(decoding, the_cpu_decodes_what_waited_for_a_kernel_that_fails)
+{
+	int32_t results[COUNT];
+
+	start(DSTOR_VULKAN_DECODE_ON_GPU);
+
+	struct test_buffer buffer = rig_buffer(COUNT * EACH);
+
+	compiling_fails = true;
+	asks_before_compiled = COUNT;
+	enqueue_shuffled(rig.queue, buffer.buffer, results);
+	rig_wait(COUNT);
+	for (int i = 0; i < COUNT; i++)
+		cr_assert(results[i] == 0 && memcmp(buffer.bytes + i * EACH, text(EACH), EACH) == 0);
+	cr_assert(rig_stats().cpu_streams == COUNT && rig_stats().gpu_refusals > 0);
+	test_buffer_free(rig.device, buffer);
 	rig_close();
 }
 

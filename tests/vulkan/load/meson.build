@@ -1,5 +1,7 @@
-vulkan_wraps = []
-foreach name : ['CmdCopyBufferToImage', 'GetPhysicalDeviceFeatures', 'GetPhysicalDeviceProperties2']
+vulkan_wraps = ['-Wl,--wrap=dstor_gpu_decoder_ask']
+foreach name : [
+  'CmdCopyBufferToImage', 'CreateComputePipelines', 'GetPhysicalDeviceFeatures', 'GetPhysicalDeviceProperties2',
+]
   vulkan_wraps += '-Wl,--wrap=vk' + name
 endforeach
 

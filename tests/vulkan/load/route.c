@@ -40,6 +40,19 @@ static struct dstor_router in_frames(unsigned cpu_count)
 	return router;
 }
 
+Test(route, a_stream_that_would_pass_the_cap_alone_stays)
+{
+	const struct dstor_pipeline huge = {.stages.compression = DSTOR_COMPRESSION_GDEFLATE,
+					    .source_size = 128 << 20,
+					    .output_size = 256 << 20};
+	struct dstor_router router = in_frames(4);
+
+	router.cap_ns = 2 * MS;
+	cr_assert_not(dstor_router_picks_gpu(&router, dstor_cpu_work(&huge), dstor_gpu_work(&huge)));
+	router.cap_ns = 8 * MS;
+	cr_assert(dstor_router_picks_gpu(&router, dstor_cpu_work(&huge), dstor_gpu_work(&huge)));
+}
+
 Test(route, a_lone_small_stream_stays_and_a_lone_large_one_goes)
 {
 	const struct dstor_pipeline large = {.stages.compression = DSTOR_COMPRESSION_GDEFLATE,
