@@ -39,7 +39,8 @@ static void describe_flaw(char *text, size_t size, const struct dstor_ring_entry
 	if (verdict.step == DSTOR_STEP_DECOMPRESS && entry->intermediate_size)
 		expected = entry->intermediate_size;
 
-	if (verdict.flaw == DSTOR_FLAW_OUTPUT_SHORT)
+	if (verdict.flaw == DSTOR_FLAW_OUTPUT_SHORT ||
+	    (verdict.flaw == DSTOR_FLAW_OUTPUT_LONG && verdict.detail))
 		snprintf(text, size, "the stream decodes to %u bytes, not %u", verdict.detail, expected);
 	else if (verdict.flaw == DSTOR_FLAW_OUTPUT_LONG)
 		snprintf(text, size, "the stream is corrupt, or decodes to more than %u bytes", expected);

@@ -27,7 +27,7 @@ enum dstor_flaw {
 	DSTOR_FLAW_NONE,
 	DSTOR_FLAW_CORRUPT,	   /* or cut short */
 	DSTOR_FLAW_OUTPUT_SHORT,   /* detail: the size that it decoded to */
-	DSTOR_FLAW_OUTPUT_LONG,	   /* it decodes to more than the request says */
+	DSTOR_FLAW_OUTPUT_LONG,	   /* detail: the size that a header gives, or 0 */
 	DSTOR_FLAW_TRAILING_BYTES, /* detail: the size of the stream before them */
 	DSTOR_FLAW_WRONG_CRC,	   /* detail: the CRC of the bytes */
 	DSTOR_FLAW_CRASHES,	   /* the library's own verdict, when two daemons have crashed over it */

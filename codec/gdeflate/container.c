@@ -79,8 +79,8 @@ enum dstor_flaw dstor_gdeflate_parse(const uint8_t *source, uint32_t source_size
 	if (flaw)
 		return flaw;
 	if (container->size != size)
-		return container->size < size ? refuse(DSTOR_FLAW_OUTPUT_SHORT, container->size, detail)
-					      : DSTOR_FLAW_OUTPUT_LONG;
+		return refuse(container->size < size ? DSTOR_FLAW_OUTPUT_SHORT : DSTOR_FLAW_OUTPUT_LONG,
+			      container->size, detail);
 	if (end > source_size)
 		return DSTOR_FLAW_CORRUPT;
 
@@ -92,7 +92,6 @@ enum dstor_flaw dstor_gdeflate_parse(const uint8_t *source, uint32_t source_size
 			return refuse(DSTOR_FLAW_GDEFLATE_TABLE, bytes, detail);
 		end += bytes;
 	}
-	if (end > source_size)
-		return DSTOR_FLAW_CORRUPT;
-	return end < source_size ? refuse(DSTOR_FLAW_TRAILING_BYTES, (uint32_t)end, detail) : DSTOR_FLAW_NONE;
+	/* Microsoft's decoders go by the table alone, so a title's sizes may include padding. */
+	return end > source_size ? DSTOR_FLAW_CORRUPT : DSTOR_FLAW_NONE;
 }

@@ -100,7 +100,7 @@ Test(gdeflate, a_header_is_refused_by_its_field)
 		{3, UINT32_MAX - 3, "the GDeflate tile table's size of a tile is 4294967292,"},
 		{2, 262144, "the stream is corrupt or cut short"},
 		{0, 0x1fb04, "the stream decodes to 100 bytes, not 65636"},
-		{0, 0xfffffb04, "the stream is corrupt, or decodes to more than 65636 bytes"},
+		{0, 0xfffffb04, "the stream decodes to 4294836324 bytes, not 65636"},
 	};
 	struct forged forged = forge_random_stream(test_seed(), GDEFLATE_TILE_BYTES + 100);
 	uint32_t *words = test_alloc(forged.stream_size);
@@ -113,15 +113,35 @@ Test(gdeflate, a_header_is_refused_by_its_field)
 	cr_assert(is_untouched(the.dest, forged.size + 1));
 }
 
-Test(gdeflate, the_stream_must_fill_the_source)
+Test(gdeflate, a_cut_stream_is_refused)
 {
 	struct forged forged = forge_random_stream(test_seed(), GDEFLATE_TILE_BYTES + 100);
 	const size_t cuts[] = {1, 7, 8, 15, 16, forged.stream_size - 1};
 
 	for (size_t i = 0; i < DSTOR_COUNT_OF(cuts); i++)
 		check_refused(forged.stream, cuts[i], forged.size, "the stream is corrupt or cut short");
-	check_refused(forged.stream, forged.stream_size + 1, forged.size,
-		      test_format("the stream ends after %u bytes", forged.stream_size));
+}
+
+Test(gdeflate, padding_after_the_stream_is_ignored)
+{
+	struct forged forged = forge_random_stream(test_seed(), GDEFLATE_TILE_BYTES + 100);
+	const size_t paddings[] = {1, 4, 4095};
+	uint8_t *padded = test_alloc(forged.stream_size + 4095);
+
+	test_fill(mempcpy(padded, forged.stream, forged.stream_size), 4095, test_seed());
+	for (size_t i = 0; i < DSTOR_COUNT_OF(paddings); i++)
+		check_loads(padded, forged.stream_size + paddings[i], forged.plain, forged.size);
+}
+
+Test(gdeflate, a_smaller_destination_needs_the_output_size)
+{
+	struct forged forged = forge_random_stream(test_seed(), GDEFLATE_TILE_BYTES + 100);
+	struct dstor_request request = request_for(forged.stream, forged.stream_size, 1000);
+
+	check_refused(forged.stream, forged.stream_size, 1000, "the stream decodes to 65636 bytes, not 1000");
+	request.output_size = forged.size;
+	cr_assert_eq(run_request(request), 0, "%s", take_error(the.queue).message);
+	cr_assert(memcmp(the.dest + 1, forged.plain, 1000) == 0 && is_untouched(the.dest + 1001, 99));
 }
 
 Test(gdeflate, a_bad_tile_fails_its_request)

@@ -183,7 +183,9 @@ Test(stages, a_bad_stream_fails_alone_and_names_its_cause, .init = fixture_start
 		bad.dest_size = TILE + 1;
 		check_fails_alone(good, bad, "decodes to 65536 bytes, not 65537");
 		bad.dest_size = TILE - 1;
-		check_fails_alone(good, bad, "more than 65535 bytes");
+		check_fails_alone(good, bad,
+				  compression == DSTOR_COMPRESSION_GDEFLATE ? "65536 bytes, not 65535"
+									    : "more than 65535 bytes");
 
 		bad = good;
 		bad.flags = DSTOR_REQUEST_SOURCE_CRC32;

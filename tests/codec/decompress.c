@@ -79,16 +79,20 @@ Test(decompress, a_wrong_checksum_or_a_missing_dictionary_is_corruption)
 
 static void check_wrong_sizes(struct sample s)
 {
+	bool is_gdeflate = s.compression == DSTOR_COMPRESSION_GDEFLATE;
+
 	for (size_t more = 1; more <= 10000; more *= 100)
 		assert_flaw(decode(s.compression, s.stream, s.stream_size, s.size + more),
 			    DSTOR_STEP_DECOMPRESS, DSTOR_FLAW_OUTPUT_SHORT, s.size);
 	for (size_t less = 1; less <= s.size; less *= 10)
 		assert_flaw(decode(s.compression, s.stream, s.stream_size, s.size - less),
-			    DSTOR_STEP_DECOMPRESS, DSTOR_FLAW_OUTPUT_LONG, 0);
+			    DSTOR_STEP_DECOMPRESS, DSTOR_FLAW_OUTPUT_LONG, is_gdeflate ? s.size : 0);
 	for (size_t padding = 1; padding <= 16; padding++) {
 		struct outcome outcome = decode(s.compression, s.stream, s.stream_size + padding, s.size);
 
-		if (s.compression == DSTOR_COMPRESSION_LZ4)
+		if (is_gdeflate)
+			cr_assert(outcome.result == 0 && memcmp(outcome.dest, s.data, s.size) == 0);
+		else if (s.compression == DSTOR_COMPRESSION_LZ4)
 			assert_flaw(outcome, DSTOR_STEP_DECOMPRESS, DSTOR_FLAW_OUTPUT_LONG, 0);
 		else
 			assert_flaw(outcome, DSTOR_STEP_DECOMPRESS, DSTOR_FLAW_TRAILING_BYTES, s.stream_size);
