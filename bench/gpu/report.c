@@ -75,7 +75,7 @@ static void print_row(struct row *row, unsigned rounds)
 		printf("  %g %s%s", row->target, row->unit, row->ratio_target > 0 ? " and" : ":");
 	if (row->ratio_target > 0)
 		printf(" %s%gx:", row->target > 0 ? "" : " ", row->ratio_target);
-	puts(!has_target(row) > 0 ? "" : is_met(row, &ratio) ? " met" : " missed");
+	puts(!has_target(row) ? "" : is_met(row, &ratio) ? " met" : " missed");
 	if (*row->note)
 		printf("  %s\n", row->note);
 }

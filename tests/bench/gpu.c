@@ -78,7 +78,6 @@ Test(gpu, each_row_repeats_its_streams_up_to_the_size)
 	assert_measured(report, "swizzle-3d-to-rows", 2 * (uint64_t)TILE);
 	assert_contains(string_at(assert_measured(report, "upload", 2 * (uint64_t)TILE), "note"), "2 images");
 	assert_contains(string_at(row_named(report, "bcpack-bc7"), "skipped"), "no stream");
-	assert_contains(string_at(row_named(report, "textures"), "skipped"), "no stage");
 	assert_contains(string_at(report, "device.name"), "llvmpipe");
 	cr_assert_str_eq(string_at(report, "host.kind"), "daemon");
 }
@@ -103,6 +102,9 @@ Test(gpu, textures_arrive_by_either_side)
 	cr_assert_eq(number_at(assert_measured(report, "textures", 2 * (uint64_t)TILE), "ratio_target"), 1.3);
 	cr_assert_gt(number_at(row_named(report, "textures-cpu-read"), "peer.median"), 0);
 	assert_contains(string_at(row_named(report, "textures-routed"), "note"), " 0% on the GPU");
+
+	report = run_json(QUICK_GPU("--json", "--only=textures", pack(DSTOR_CODEC_ZSTD, 2)));
+	assert_contains(string_at(row_named(report, "textures"), "skipped"), "no stage");
 }
 
 Test(gpu, what_is_wrong_or_missing_is_named)
