@@ -17,12 +17,19 @@ enum mark {
 	MARK_COUNT,
 };
 
+/* A batch of the decoder's, whose scratch has grown to hold its largest work. */
+struct workspace {
+	struct dstor_list link;
+	struct dstor_gpu_batch *streams;
+	uint64_t largest_work;
+};
+
 /* What we keep of one submission. */
 struct round {
 	struct dstor_list link;
 	uint64_t submission;
 	VkQueryPool marks;
-	struct dstor_gpu_batch *streams; /* made at its first use */
+	struct workspace *workspace; /* NULL unless it decodes */
 	bool is_recorded;
 	uint64_t upload_work, decode_work;
 };
@@ -66,6 +73,7 @@ int dstor_dispatcher_new(struct dstor_vulkan *context, const struct dstor_vulkan
 	for (int lane = 0; lane < DSTOR_DISPATCHER_LANES; lane++)
 		dstor_list_init(&dispatcher->lanes[lane]);
 	dstor_list_init(&dispatcher->idle);
+	dstor_list_init(&dispatcher->workspaces);
 	dstor_list_init(&dispatcher->running);
 	dispatcher->router.cap_ns = options->gpu_ns_per_frame;
 	read_device(dispatcher, context);
@@ -83,8 +91,13 @@ void dstor_dispatcher_free(struct dstor_dispatcher *dispatcher)
 	dstor_list_splice_front(&dispatcher->idle, &dispatcher->running);
 	DSTOR_LIST_FOR_EACH(struct round, round, &dispatcher->idle, link) {
 		vkDestroyQueryPool(dispatcher->context->device, round->marks, NULL);
-		dstor_gpu_batch_freep(&round->streams);
+		if (round->workspace)
+			dstor_list_append(&dispatcher->workspaces, &round->workspace->link);
 		free(round);
+	}
+	DSTOR_LIST_FOR_EACH(struct workspace, workspace, &dispatcher->workspaces, link) {
+		dstor_gpu_batch_free(workspace->streams);
+		free(workspace);
 	}
 	dstor_gpu_decoder_freep(&dispatcher->decoder);
 	free(dispatcher);
@@ -142,8 +155,6 @@ int dstor_dispatcher_begin(struct dstor_dispatcher *dispatcher, struct dstor_vul
 		r = add_round(dispatcher);
 	if (r < 0)
 		return r;
-	/* A collection within the batch must not put another round first. */
-	dispatcher->is_recording = true;
 	dispatcher->upload_work = 0;
 	dstor_router_note_batch(&dispatcher->router, batch->is_frame, dstor_now_ns());
 	vkCmdResetQueryPool(batch->commands, present_round(dispatcher)->marks, 0, MARK_COUNT);
@@ -159,6 +170,34 @@ bool dstor_dispatcher_may_upload(const struct dstor_vulkan_batch *batch, uint64_
 					   dstor_router_upload_allowance(&dispatcher->router);
 }
 
+/* The largest, since growing scratch takes longer than using it. */
+static int take_workspace(struct dstor_dispatcher *dispatcher, struct round *round)
+{
+	DSTOR_LIST_FOR_EACH(struct workspace, workspace, &dispatcher->workspaces, link)
+		if (!round->workspace || workspace->largest_work > round->workspace->largest_work)
+			round->workspace = workspace;
+	if (round->workspace) {
+		dstor_list_remove(&round->workspace->link);
+		return 0;
+	}
+
+	DSTOR_CLEANUP(dstor_freep) struct workspace *added = calloc(1, sizeof(*added));
+	int r = added ? dstor_gpu_batch_new(dispatcher->decoder, &added->streams) : -ENOMEM;
+
+	if (r == 0)
+		round->workspace = DSTOR_TAKE(added);
+	return r;
+}
+
+static void return_workspace(struct dstor_dispatcher *dispatcher, struct round *round)
+{
+	struct workspace *workspace = DSTOR_TAKE(round->workspace);
+
+	workspace->largest_work = dstor_max(workspace->largest_work, round->decode_work);
+	dstor_gpu_batch_reset(workspace->streams);
+	dstor_list_append(&dispatcher->workspaces, &workspace->link);
+}
+
 static int give_stream(struct dstor_dispatcher *dispatcher, struct dstor_order *order)
 {
 	struct round *round = present_round(dispatcher);
@@ -172,14 +211,14 @@ static int give_stream(struct dstor_dispatcher *dispatcher, struct dstor_order *
 					 .dest = staging->twin.address + order->offset +
 						 stream->request.dest_offset,
 					 .is_in_host_memory = true};
-	int r = round->streams ? 0 : dstor_gpu_batch_new(dispatcher->decoder, &round->streams);
+	int r = round->workspace ? 0 : take_workspace(dispatcher, round);
 
 	/* The decoder reads each stream's framing, which another core wrote. */
 	if (order->given % PREFETCH_STREAMS == 0)
 		for (uint32_t i = 1; i < dstor_min(PREFETCH_STREAMS, order->count - order->given); i++)
 			__builtin_prefetch(bytes + stream[i].input);
 	if (r == 0)
-		r = dstor_gpu_batch_add(round->streams, &given);
+		r = dstor_gpu_batch_add(round->workspace->streams, &given);
 	if (r < 0)
 		return r;
 	dstor_vulkan_staging_send(staging, stream->input, pipeline.source_size);
@@ -241,9 +280,10 @@ void dstor_dispatcher_finish(struct dstor_dispatcher *dispatcher, struct dstor_v
 	/* Without memory for scratch, every verdict counts as bad. */
 	if (round->decode_work)
 		round->is_recorded =
-			dstor_gpu_batch_record(round->streams, dstor_vulkan_commands(batch)) == 0;
+			dstor_gpu_batch_record(round->workspace->streams, dstor_vulkan_commands(batch)) == 0;
+	else if (round->workspace)
+		return_workspace(dispatcher, round);
 	mark(dispatcher, batch->commands, DECODED);
-	dispatcher->is_recording = false;
 }
 
 void dstor_dispatcher_submitted(struct dstor_dispatcher *dispatcher)
@@ -262,8 +302,8 @@ static void judge(struct dstor_dispatcher *dispatcher, const struct round *round
 	     order->judged++) {
 		const struct dstor_order_stream *stream = &order->streams[order->judged];
 
-		order->is_refused |=
-			!round->is_recorded || dstor_gpu_batch_verdict(round->streams, stream->number) < 0;
+		order->is_refused |= !round->is_recorded ||
+				     dstor_gpu_batch_verdict(round->workspace->streams, stream->number) < 0;
 		order->gpu_work -= stream->gpu_work;
 		dispatcher->router.gpu_backlog -= stream->gpu_work;
 	}
@@ -302,7 +342,7 @@ int dstor_dispatcher_collect(struct dstor_dispatcher *dispatcher)
 {
 	uint64_t ended = 0;
 
-	if (dstor_list_is_empty(&dispatcher->running) || dispatcher->is_recording)
+	if (dstor_list_is_empty(&dispatcher->running))
 		return 0;
 
 	int r = dstor_vulkan_timeline_value(dispatcher->context, dispatcher->context->submission_ended,
@@ -312,18 +352,13 @@ int dstor_dispatcher_collect(struct dstor_dispatcher *dispatcher)
 		if (r < 0 || round->submission > ended)
 			break;
 		r = dispatcher->tick_mask ? learn(dispatcher, round) : 0;
-		dstor_list_remove(&round->link);
-		/* Those with scratch are used first, so that few get any. */
-		if (round->streams)
-			dstor_list_prepend(&dispatcher->idle, &round->link);
-		else
-			dstor_list_append(&dispatcher->idle, &round->link);
+		dstor_list_move(&dispatcher->idle, &round->link);
 		if (!round->decode_work)
 			continue;
 		for (int lane = 0; lane < DSTOR_DISPATCHER_LANES; lane++)
 			DSTOR_LIST_FOR_EACH(struct dstor_order, order, &dispatcher->lanes[lane], link)
 				judge(dispatcher, round, order);
-		dstor_gpu_batch_reset(round->streams);
+		return_workspace(dispatcher, round);
 		dispatcher->decoding_rounds--;
 	}
 	return r;

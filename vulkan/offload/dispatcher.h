@@ -22,10 +22,10 @@ struct dstor_dispatcher {
 	double tick_ns;
 	uint64_t tick_mask;		 /* 0 without timestamps */
 	struct dstor_list idle, running; /* rounds. The first idle one is that of the batch in the making. */
+	struct dstor_list workspaces;	 /* those that no round has */
 	uint32_t decoding_rounds;	 /* among those running */
 	bool has_more;			 /* than the last batch could take */
-	bool is_recording;
-	uint64_t upload_work; /* of the batch in the making */
+	uint64_t upload_work;		 /* of the batch in the making */
 };
 
 /* Sets context->dispatcher, which needs its free after a failure too. */
