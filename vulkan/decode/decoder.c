@@ -79,7 +79,11 @@ static uint32_t subgroup_size(const struct dstor_gpu_decoder *decoder, const str
 
 	if (!(subgroups->requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
 		return 0;
-	for (uint32_t size = subgroups->minSubgroupSize; size <= subgroups->maxSubgroupSize; size *= 2)
+
+	/* Intel's subgroups have the same registers at any size. Four times the least spills badly. */
+	uint64_t widest = dstor_min(subgroups->maxSubgroupSize, 2ULL * subgroups->minSubgroupSize);
+
+	for (uint32_t size = subgroups->minSubgroupSize; size <= widest; size *= 2)
 		if (kernel->subgroup_sizes & size && kernel->invocations % size == 0 &&
 		    kernel->invocations / size <= subgroups->maxComputeWorkgroupSubgroups)
 			return size;

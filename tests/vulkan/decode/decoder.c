@@ -21,6 +21,7 @@ static struct {
 	atomic_uint compilations;
 	sem_t *gate; /* that each waits for */
 	VkPipelineCache cache;
+	uint32_t subgroup_size; /* that was required, or 0 */
 	bool compiling_fails;
 	unsigned allocations, failing_allocation; /* the first is 1 */
 } driver;
@@ -33,10 +34,13 @@ VkResult __wrap_vkCreateComputePipelines(VkDevice device, VkPipelineCache cache,
 					 const VkComputePipelineCreateInfo *infos,
 					 const VkAllocationCallbacks *allocator, VkPipeline *pipelines)
 {
+	const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo *required = infos->stage.pNext;
+
 	if (driver.gate)
 		sem_wait(driver.gate);
 	driver.compilations++;
 	driver.cache = cache;
+	driver.subgroup_size = required ? required->requiredSubgroupSize : 0;
 	return driver.compiling_fails
 		       ? VK_ERROR_OUT_OF_HOST_MEMORY
 		       : __real_vkCreateComputePipelines(device, cache, count, infos, allocator, pipelines);
@@ -152,6 +156,31 @@ Test(decoder, a_batch_keeps_to_the_limits_and_reuses_its_memory)
 	huge.source_size = huge.output_size = 3 * DSTOR_GIB;
 	assert_fails(add(harness, &huge), ENOTSUP, "a batch's scratch");
 	cr_assert_eq(add(harness, &swizzles), 40);
+	harness_close(harness);
+}
+
+Test(decoder, subgroups_of_32_are_required_only_where_they_have_the_registers)
+{
+	/* NVIDIA, AMD's RDNA and GCN, and Intel's Xe2 and Xe. */
+	static const struct {
+		uint32_t least, most, required;
+	} devices[] = {{32, 32, 32}, {32, 64, 32}, {64, 64, 0}, {16, 32, 32}, {8, 32, 0}};
+	static const struct dstor_pipeline inflates = {.stages.compression = DSTOR_COMPRESSION_GDEFLATE};
+	struct harness *harness = harness_open(NULL);
+
+	cr_assert_eq(ask_and_wait(harness, &copies), 0);
+	driver.compiling_fails = true;
+	for (size_t i = 0; i < DSTOR_COUNT_OF(devices); i++) {
+		harness->decoder->failed = 0;
+		harness->decoder->subgroups = (VkPhysicalDeviceSubgroupSizeControlProperties){
+			.minSubgroupSize = devices[i].least,
+			.maxSubgroupSize = devices[i].most,
+			.maxComputeWorkgroupSubgroups = 32,
+			.requiredSubgroupSizeStages = VK_SHADER_STAGE_COMPUTE_BIT};
+		cr_assert_eq(ask_and_wait(harness, &inflates), -ENOTSUP);
+		cr_assert_eq(driver.compilations, 2 + i);
+		cr_assert_eq(driver.subgroup_size, devices[i].required, "device %zu", i);
+	}
 	harness_close(harness);
 }
 
