@@ -12,8 +12,7 @@ struct dstor_gpu_decoder_options {
 	VkPipelineCache cache; /* may be null; it outlives the decoder */
 
 	/* For tests and benchmarks. */
-	bool portable;	 /* require no size of subgroups */
-	bool never_pull; /* let the kernels read host memory where it is */
+	bool portable; /* require no size of subgroups */
 };
 
 struct dstor_gpu_decoder;
@@ -63,8 +62,8 @@ void dstor_gpu_batch_reset(struct dstor_gpu_batch *batch);
 
 /*
  * Gives the stream's number, which counts from 0, and keeps no pointer. Wrong framing is a verdict like any
- * other. An error adds nothing: those of dstor_gpu_decoder_ask(), -ENOTSUP for a stream that its kernel
- * declines, or -ENOMEM.
+ * other. An error adds nothing: those of dstor_gpu_decoder_ask(), -ENOMEM, or -ENOTSUP for a stream that
+ * would pass the batch's limit on scratch or on cost. That one may fit an empty batch.
  */
 int dstor_gpu_batch_add(struct dstor_gpu_batch *batch, const struct dstor_gpu_stream *stream);
 

@@ -88,7 +88,8 @@ struct dstor_gpu_plan {
 	struct dstor_gpu_decoder *decoder;
 	struct dstor_gpu_tasks tasks[DSTOR_GPU_SLOTS];
 	uint64_t scratch_size, scratch_max;
-	uint32_t *verdicts; /* the host's own */
+	uint64_t cost, decoded_size; /* of the codecs' tasks */
+	uint32_t *verdicts;	     /* the host's own */
 	uint32_t stream_count, stream_capacity;
 
 	/* Of the stream that is being added. */

@@ -13,7 +13,6 @@
 
 enum {
 	DSTOR_GPU_TASK_WORDS = 7,
-	DSTOR_GPU_TASK_SOURCE_MAX = 1 << 20, /* of a kernel that pulls */
 	DSTOR_GPU_CODEC_KERNELS_MAX = 16,
 	DSTOR_GPU_SOURCE_UNIT = 16, /* a shader may read each aligned unit that holds a byte of its source */
 };
@@ -57,22 +56,19 @@ struct dstor_gpu_step {
 	VkDeviceAddress source, dest; /* of any alignment */
 	uint32_t source_size, dest_size;
 	uint32_t row_bytes, row_pitch; /* 0, or the output is cut into rows, of which the last may be short */
-	bool is_in_host_memory;
 };
 
 /* Where a stream's tasks go. */
 struct dstor_gpu_plan;
 
 /*
- * Adds a task to the codec's kernel of that index. Its destination and words are zeros, and the pointer holds
- * until the next call. Gives NULL, with the error text, for -ENOMEM.
+ * Adds @task, but for its verdict and pulled, to the codec's kernel of that index. @cost is how many bytes of
+ * full tiles the device could decode in its place, whatever its source holds.
+ *
+ * -ENOTSUP: the batch would take too long for its output. -ENOMEM has the error text.
  */
-struct dstor_gpu_task *dstor_gpu_plan_task(struct dstor_gpu_plan *plan, unsigned kernel,
-					   VkDeviceAddress source, uint32_t source_size);
-
-/* For a kernel that cannot pull: has the bytes copied, before it runs, to aligned scratch at @out. */
-int dstor_gpu_plan_fetch(struct dstor_gpu_plan *plan, VkDeviceAddress source, uint32_t size,
-			 VkDeviceAddress *out);
+int dstor_gpu_plan_task(struct dstor_gpu_plan *plan, unsigned kernel, struct dstor_gpu_task task,
+			uint32_t cost);
 
 /* A codec is always the first stage on the device, so that the host can read its framing. */
 struct dstor_gpu_codec {

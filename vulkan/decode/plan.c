@@ -13,6 +13,16 @@ enum {
 	ITEMS_MAX = 1 << 24,   /* streams, or tasks of one kernel */
 };
 
+/*
+ * A batch's time is forecast from its bytes, but a tiny patch or tile can take as long as a full one. So its
+ * cost has a limit, or a few megabytes of them would keep the device until its driver resets it.
+ */
+enum {
+	COST_FREE = 256 << 20,
+	COST_A_BYTE = 2,  /* of the codecs' output */
+	TASK_COST = 4096, /* for starting a workgroup; it also bounds the memory of tasks */
+};
+
 /* In the order in which they run. */
 enum stage {
 	STAGE_DECODE,
@@ -57,27 +67,24 @@ struct dstor_gpu_task *dstor_gpu_plan_push(struct dstor_gpu_plan *plan, unsigned
 	return &tasks->items[tasks->count++];
 }
 
-struct dstor_gpu_task *dstor_gpu_plan_task(struct dstor_gpu_plan *plan, unsigned kernel,
-					   VkDeviceAddress source, uint32_t source_size)
+int dstor_gpu_plan_task(struct dstor_gpu_plan *plan, unsigned kernel, struct dstor_gpu_task task,
+			uint32_t cost)
 {
 	unsigned slot = plan->codec_slot + kernel;
-	struct dstor_gpu_task *task = dstor_gpu_plan_push(plan, slot);
 
-	if (!task)
-		return NULL;
-	task->source = source;
-	task->source_size = source_size;
-	if (plan->may_pull && plan->decoder->slots[slot].kernel->pulls &&
-	    source_size <= DSTOR_GPU_TASK_SOURCE_MAX)
-		task->pulled = take_scratch(plan, source % PULL_LINE_BYTES + source_size);
-	return task;
-}
+	plan->cost += TASK_COST + cost;
+	if (plan->cost > COST_FREE + COST_A_BYTE * plan->decoded_size)
+		return -ENOTSUP;
 
-int dstor_gpu_plan_fetch(struct dstor_gpu_plan *plan, VkDeviceAddress source, uint32_t size,
-			 VkDeviceAddress *out)
-{
-	*out = take_scratch(plan, size);
-	return dstor_gpu_plan_copy(plan, DSTOR_GPU_SLOT_FETCH, source, *out, size);
+	struct dstor_gpu_task *added = dstor_gpu_plan_push(plan, slot);
+
+	if (!added)
+		return -ENOMEM;
+	task.verdict = added->verdict;
+	if (plan->may_pull && plan->decoder->slots[slot].kernel->pulls)
+		task.pulled = take_scratch(plan, task.source % PULL_LINE_BYTES + task.source_size);
+	*added = task;
+	return 0;
 }
 
 /* Ends what has been added since the last call. */
@@ -124,8 +131,10 @@ static bool aim_at_dest(const struct dstor_gpu_stream *stream, struct dstor_gpu_
 static int add_stage(struct dstor_gpu_plan *plan, const struct dstor_pipeline *pipeline, enum stage stage,
 		     const struct dstor_gpu_step *step)
 {
-	if (stage == STAGE_DECODE)
+	if (stage == STAGE_DECODE) {
+		plan->decoded_size += step->dest_size;
 		return dstor_gpu_codec_for(step->stages, &plan->codec_slot)->plan(plan, step);
+	}
 	return stage == STAGE_UNSHUFFLE ? dstor_gpu_plan_unshuffle(plan, step)
 					: dstor_gpu_plan_swizzle(plan, step, pipeline->swizzle_tiles);
 }
@@ -142,14 +151,16 @@ static int add_stages(struct dstor_gpu_plan *plan, const struct dstor_gpu_stream
 				      .bytes = stream->bytes,
 				      .source = stream->source,
 				      .source_size = pipeline->source_size,
-				      .dest_size = pipeline->output_size,
-				      .is_in_host_memory = stream->is_in_host_memory};
+				      .dest_size = pipeline->output_size};
 	int r = 0;
 
 	/* A shuffle or swizzle reads here and there, which the bus does badly. */
 	if (left && !dstor_stages_decode(stages) &&
-	    (step.is_in_host_memory || step.source % DSTOR_GPU_SOURCE_UNIT))
-		r = dstor_gpu_plan_fetch(plan, step.source, step.source_size, &step.source);
+	    (stream->is_in_host_memory || step.source % DSTOR_GPU_SOURCE_UNIT)) {
+		step.source = take_scratch(plan, step.source_size);
+		r = dstor_gpu_plan_copy(plan, DSTOR_GPU_SLOT_FETCH, stream->source, step.source,
+					step.source_size);
+	}
 
 	while (r == 0 && left) {
 		enum stage stage = __builtin_ctz(left);
@@ -168,13 +179,16 @@ static int add_stages(struct dstor_gpu_plan *plan, const struct dstor_gpu_stream
 /* All or nothing. */
 static int try_stream(struct dstor_gpu_plan *plan, const struct dstor_gpu_stream *stream, bool fuses)
 {
-	uint64_t scratch_size = plan->scratch_size;
+	uint64_t scratch_size = plan->scratch_size, cost = plan->cost, decoded_size = plan->decoded_size;
 	int r = add_stages(plan, stream, fuses);
 
 	if (r == 0 && plan->scratch_size > plan->scratch_max)
 		r = -ENOTSUP;
-	if (r < 0)
+	if (r < 0) {
 		plan->scratch_size = scratch_size;
+		plan->cost = cost;
+		plan->decoded_size = decoded_size;
+	}
 	settle(plan, r == 0);
 	return r;
 }
@@ -188,7 +202,7 @@ int dstor_gpu_plan_add(struct dstor_gpu_plan *plan, const struct dstor_gpu_strea
 			return -ENOMEM;
 		plan->verdicts = verdicts;
 	}
-	plan->may_pull = stream->is_in_host_memory && !plan->decoder->options.never_pull;
+	plan->may_pull = stream->is_in_host_memory;
 
 	int r = try_stream(plan, stream, true);
 
@@ -196,7 +210,7 @@ int dstor_gpu_plan_add(struct dstor_gpu_plan *plan, const struct dstor_gpu_strea
 		r = try_stream(plan, stream, false);
 	if (r == -ENOTSUP)
 		return dstor_fail(ENOTSUP,
-				  "the stream passes a limit of its kernel, or the %" PRIu64
+				  "the stream is too slow for its size, or passes the %" PRIu64
 				  " bytes of a batch's scratch",
 				  plan->scratch_max);
 	if (r < 0 && r != -EBADMSG)
@@ -209,7 +223,7 @@ void dstor_gpu_plan_reset(struct dstor_gpu_plan *plan)
 {
 	for (unsigned slot = 0; slot < DSTOR_GPU_SLOTS; slot++)
 		plan->tasks[slot].count = plan->tasks[slot].kept = 0;
-	plan->scratch_size = plan->stream_count = 0;
+	plan->scratch_size = plan->cost = plan->decoded_size = plan->stream_count = 0;
 }
 
 void dstor_gpu_plan_deinit(struct dstor_gpu_plan *plan)

@@ -11,7 +11,8 @@
 
 enum {
 	BATCH_BYTES = 32 * 1024 * 1024,
-	DAMAGES = 3, /* of each seed */
+	BATCH_STREAMS = 1000, /* the decoder declines many more, if they are tiny */
+	DAMAGES = 3,	      /* of each seed */
 };
 
 /* Meson gives each target's two functions its name. */
@@ -111,7 +112,7 @@ static void observe(const struct dstor_pipeline *pipeline, const uint8_t *source
 	harness_add(harness, stream);
 	if (!input_path && stream.pipeline.source_size && dstor_stages_decode(&stream.pipeline.stages))
 		add_damaged(stream);
-	if (harness->source_size + harness->dest_size > BATCH_BYTES)
+	if (harness->source_size + harness->dest_size > BATCH_BYTES || harness->count > BATCH_STREAMS)
 		run_batch();
 }
 
@@ -162,7 +163,8 @@ Test(corpus, the_shaders_agree_with_the_cpu)
 		run_batch();
 		cr_log_info("%s: %u decoded, %u rejected, %u declined", target->name, total.decoded,
 			    total.rejected, total.declined);
-		cr_expect(total.decoded && (total.rejected || folder) && !total.declined);
+		/* A fuzzer may find a stream that is too slow for any batch. */
+		cr_expect(total.decoded && (folder || (total.rejected && !total.declined)));
 	}
 	harness_close(harness);
 }

@@ -1,9 +1,12 @@
 /* What the decoder does around its kernels: features, compiling, limits and failures. */
 #include "base/util.h"
+#include "codec/bcpack/format.h"
+#include "tests/gdeflate/forge.h"
 #include "tests/vulkan/decode/harness.h"
 #include "vulkan/decode/internal.h"
 
 #include <semaphore.h>
+#include <string.h>
 
 enum {
 	TILE = 64 * 1024
@@ -181,6 +184,94 @@ Test(decoder, subgroups_of_32_are_required_only_where_they_have_the_registers)
 		cr_assert_eq(driver.compilations, 2 + i);
 		cr_assert_eq(driver.subgroup_size, devices[i].required, "device %zu", i);
 	}
+	harness_close(harness);
+}
+
+/* How many times an empty batch takes the stream, up to @most. */
+static unsigned times_taken(struct harness *harness, struct dstor_pipeline pipeline, const uint8_t *bytes,
+			    unsigned most)
+{
+	struct dstor_gpu_stream stream = {.pipeline = &pipeline, .bytes = bytes};
+
+	pipeline.keep_size = pipeline.output_size;
+	dstor_gpu_batch_reset(harness->batch);
+	for (unsigned count = 0; count < most; count++) {
+		int r = dstor_gpu_batch_add(harness->batch, &stream);
+
+		if (r < 0) {
+			assert_fails(r, ENOTSUP, "too slow for its size");
+			return count;
+		}
+		if (dstor_gpu_batch_verdict(harness->batch, r) < 0)
+			cr_assert_fail("the framing is wrong");
+	}
+	return most;
+}
+
+/* For a stream of BC7 whose sheets are each one patch, coded in a byte or else of zeros. */
+static unsigned sheets_taken(struct harness *harness, uint32_t sheets, uint8_t columns, uint8_t rows,
+			     bool is_coded, unsigned most)
+{
+	uint32_t blocks = (uint32_t)columns * rows;
+	const uint8_t sheet[] = {
+		columns,
+		0,
+		(uint8_t)blocks,
+		(uint8_t)(blocks >> 8),
+		0,
+		0, /* the sheet's header */
+		BCPACK_PATCH_HEADER_BYTES + is_coded,
+		0,
+		0,
+		0, /* the patch's size */
+		is_coded,
+		is_coded ? columns : 0,
+		is_coded ? rows : 0,
+		0, /* its header */
+		0,
+	};
+	size_t sheet_size = sizeof(sheet) - !is_coded;
+	struct dstor_pipeline pipeline = {.stages = {.bcpack = 1, .block_format = DSTOR_BLOCK_BC7},
+					  .source_size = (uint32_t)(1 + sheets * sheet_size),
+					  .output_size = 16 * blocks * sheets};
+	uint8_t *bytes = test_alloc(pipeline.source_size);
+
+	bytes[0] = BCPACK_VERSION << 4 | DSTOR_BLOCK_BC7;
+	for (uint32_t i = 0; i < sheets; i++)
+		memcpy(bytes + 1 + i * sheet_size, sheet, sheet_size);
+	return times_taken(harness, pipeline, bytes, most);
+}
+
+Test(decoder, a_batch_has_only_so_many_tasks_that_are_slow_for_their_size)
+{
+	enum {
+		MANY = 100000
+	};
+	struct harness *harness = harness_open(NULL);
+
+	/* Nothing is recorded, so nothing need be compiled. */
+	harness->decoder->ready = UINT64_MAX;
+	cr_assert_eq(sheets_taken(harness, 1, 64, 64, true, MANY), MANY);
+	cr_assert_eq(sheets_taken(harness, 1000, 1, 63, true, MANY), 1);
+	cr_assert_eq(sheets_taken(harness, 4000, 1, 63, true, 1), 0);
+	cr_assert_eq(sheets_taken(harness, MANY, 1, 1, false, 1), 0);
+
+	/* A stream that was declined leaves no cost behind. */
+	forge_begin(1);
+	forge_stored(true, tile, 1);
+
+	struct forged forged = forge_end(0);
+	struct dstor_pipeline inflates = {.stages.compression = DSTOR_COMPRESSION_GDEFLATE,
+					  .source_size = forged.stream_size,
+					  .output_size = 1,
+					  .keep_size = 1};
+
+	assert_ok(dstor_gpu_batch_add(
+		harness->batch, &(struct dstor_gpu_stream){.pipeline = &inflates, .bytes = forged.stream}));
+
+	unsigned count = times_taken(harness, inflates, forged.stream, MANY);
+
+	cr_assert(count > 2000 && count < 10000, "%u tiny tiles", count);
 	harness_close(harness);
 }
 

@@ -18,7 +18,8 @@
 #include <string.h>
 
 enum {
-	SHARED_BYTES = 16 * 1024 /* of any format, without subgroups too */
+	SHARED_BYTES = 16 * 1024, /* of any format, without subgroups too */
+	TABLES_STEPS = 16,	  /* that take as long as a patch's tables can */
 };
 
 struct walk {
@@ -106,23 +107,26 @@ static int add_patch(struct walk *walk, struct bcpack_sheet sheet, struct rows r
 	if (!take_header(walk, patch, &size, &used))
 		return -EBADMSG;
 
-	struct dstor_gpu_task *task =
-		dstor_gpu_plan_task(walk->plan, kernel_of(step->stages), step->source + walk->position, size);
 	ssize_t last_row = bcpack_block_number(sheet, patch, 0, patch->rows - 1);
+	struct dstor_gpu_task task = {
+		.source = step->source + walk->position,
+		.dest = rows.first + (uint64_t)patch->y * rows.pitch + (uint64_t)patch->x * walk->block_bytes,
+		.source_size = size,
+		.words = {
+			patch->columns | patch->rows << 16,
+			used.columns | used.rows << 16,
+			used.steps | used.lanes << 16,
+			last_row < 0 ? 0
+				     : sheet.blocks - (uint32_t)last_row, /* the sheet may end in that row */
+			rows.pitch,
+			reciprocal_of(used.columns),
+			reciprocal_of(used.steps),
+		}};
+	/* A step takes as long for one lane as for all. */
+	uint32_t cost = used.steps ? (TABLES_STEPS + used.steps) * BCPACK_LANES * walk->block_bytes : 0;
 
-	if (!task)
-		return -ENOMEM;
-	task->dest = rows.first + (uint64_t)patch->y * rows.pitch + (uint64_t)patch->x * walk->block_bytes;
-	task->words[0] = patch->columns | patch->rows << 16;
-	task->words[1] = used.columns | used.rows << 16;
-	task->words[2] = used.steps | used.lanes << 16;
-	task->words[3] =
-		last_row < 0 ? 0 : sheet.blocks - (uint32_t)last_row; /* the sheet may end in that row */
-	task->words[4] = rows.pitch;
-	task->words[5] = reciprocal_of(used.columns);
-	task->words[6] = reciprocal_of(used.steps);
 	walk->position += size;
-	return 0;
+	return dstor_gpu_plan_task(walk->plan, kernel_of(step->stages), task, cost);
 }
 
 static int add_sheet(struct walk *walk)

@@ -17,6 +17,7 @@ enum {
 enum {
 	SYMBOLS = GDEFLATE_LITLEN_SYMBOLS + GDEFLATE_DISTANCE_SYMBOLS,
 	SHARED_BYTES = 2048,
+	CODES_COST = 32 * 1024, /* of all the blocks that even the smallest tile may have */
 };
 
 /* Constants in codes.glsl. */
@@ -110,13 +111,14 @@ static int plan_tiles(struct dstor_gpu_plan *plan, const struct dstor_gpu_step *
 		    !dstor_range_fits(tile.source_offset, tile.source_size, step->source_size))
 			return -EBADMSG;
 
-		struct dstor_gpu_task *task =
-			dstor_gpu_plan_task(plan, 0, step->source + tile.source_offset, tile.source_size);
+		struct dstor_gpu_task task = {.source = step->source + tile.source_offset,
+					      .dest = step->dest + tile.offset,
+					      .source_size = tile.source_size,
+					      .dest_size = tile.size};
+		int r = dstor_gpu_plan_task(plan, 0, task, tile.size + CODES_COST);
 
-		if (!task)
-			return -ENOMEM;
-		task->dest = step->dest + tile.offset;
-		task->dest_size = tile.size;
+		if (r < 0)
+			return r;
 	}
 	return 0;
 }
