@@ -164,9 +164,9 @@ Test(context, the_tier_and_the_storing_of_images_follow_from_the_device)
 	cr_assert_eq(support.tier > 0, has.sparseResidencyImage2D);
 	cr_assert_eq(support.features.sparseResidencyImage3D, has.sparseResidencyImage3D);
 	cr_assert_eq(support.extension_count,
-		     __builtin_popcount(support.capabilities &
-					(DSTOR_VULKAN_HOST_IMPORT | DSTOR_VULKAN_STORE_IMAGES |
-					 DSTOR_VULKAN_FULL_SUBGROUPS)));
+		     (uint32_t)__builtin_popcount(support.capabilities &
+						  (DSTOR_VULKAN_HOST_IMPORT | DSTOR_VULKAN_STORE_IMAGES |
+						   DSTOR_VULKAN_FULL_SUBGROUPS)));
 
 	for (pretence = pretences; pretence < pretences + DSTOR_COUNT_OF(pretences); pretence++) {
 		assert_ok(dstor_vulkan_query(device->physical, &support));
