@@ -37,7 +37,7 @@ const char dsbench_help[] =
 	"Options of gpu, which decodes the archive's streams on a Vulkan device:\n"
 	"  --size SIZE         repeat them until a row has this much output (default: 1G)\n"
 	"  --rounds N          of timing (default: 9)\n"
-	"  --only PART,...     bcpack, formats, gdeflate, shuffles, swizzles, upload or textures\n"
+	"  --only PART,...     bcpack, formats, gdeflate, shuffles, swizzles, upload, textures or cap\n"
 	"  --portable          use the shaders for subgroups of any size\n"
 	"  --queue KIND        graphics (the default) or compute\n"
 	"  --upload PATH       of staging: wrap, import or copy (default: the library's choice)\n"

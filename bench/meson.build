@@ -30,7 +30,7 @@ dsbench = executable('dsbench', 'dsbench.c', 'generate.c', 'codec/command.c', 'c
 if has_vulkan
   dsbench_gpu = executable('dsbench-gpu',
     'gpu/corpus.c', 'gpu/decode.c', 'gpu/driver.c', 'gpu/images.c', 'gpu/main.c', 'gpu/report.c',
-    'gpu/samples.c', 'gpu/textures.c', 'gpu/upload.c',
+    'gpu/cap.c', 'gpu/samples.c', 'gpu/textures.c', 'gpu/upload.c',
     dependencies: [bench, gpu],
     install: true,
   )

@@ -201,6 +201,26 @@ int images_open_queue(const struct images *images, const struct session *session
 	return r < 0 ? r : dstor_vulkan_queue_create(*context, &room, queue);
 }
 
+struct dstor_vulkan_stats images_stats(struct dstor_vulkan *context)
+{
+	struct dstor_vulkan_stats stats = {.struct_size = sizeof(stats)};
+
+	dstor_vulkan_get_stats(context, &stats);
+	return stats;
+}
+
+int images_check_loads(struct dstor_vulkan *context, struct dstor_vulkan_queue *queue)
+{
+	struct dstor_error error = {.struct_size = sizeof(error)};
+	int r = dstor_vulkan_take_error(queue, &error);
+
+	if (r < 0 || error.failures)
+		return r < 0 ? r : dstor_fail(-error.code, "%s", error.message);
+	if (images_stats(context).gpu_refusals)
+		return dstor_fail(EIO, "the GPU refused good streams, and the CPU decoded them");
+	return 0;
+}
+
 int images_enqueue(const struct images *images, struct dstor_vulkan_queue *queue,
 		   struct dstor_vulkan_load model, uint64_t *last)
 {

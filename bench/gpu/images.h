@@ -47,6 +47,11 @@ int images_open_queue(const struct images *images, const struct session *session
 int images_enqueue(const struct images *images, struct dstor_vulkan_queue *queue,
 		   struct dstor_vulkan_load model, uint64_t *last);
 
+struct dstor_vulkan_stats images_stats(struct dstor_vulkan *context);
+
+/* Fails if a load has, or if the CPU had to do one again: its bytes would be right all the same. */
+int images_check_loads(struct dstor_vulkan *context, struct dstor_vulkan_queue *queue);
+
 /* These three wait. The first two leave the images for shaders to read, as the last needs them. */
 
 /* The least that a program can do: two barriers in all, and one copy for each image. @seconds may be NULL. */

@@ -19,7 +19,7 @@ static const struct {
 } parts[] = {
 	{"bcpack", measure_bcpack},	{"formats", measure_formats},	{"gdeflate", measure_gdeflate},
 	{"shuffles", measure_shuffles}, {"swizzles", measure_swizzles}, {"upload", measure_upload},
-	{"textures", measure_textures},
+	{"textures", measure_textures}, {"cap", measure_cap},
 };
 
 struct command {

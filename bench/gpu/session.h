@@ -53,6 +53,7 @@ json_t *session_to_json(struct session *session);
 
 /* The parts. */
 int measure_bcpack(struct session *session);
+int measure_cap(struct session *session);
 int measure_formats(struct session *session);
 int measure_gdeflate(struct session *session);
 int measure_shuffles(struct session *session);

@@ -64,14 +64,6 @@ static uint64_t stages_ns(const struct dstor_counters *counters)
 	return counters->decompress_ns + counters->bcpack_ns + counters->unshuffle_ns + counters->swizzle_ns;
 }
 
-static struct dstor_vulkan_stats stats_of(struct dstor_vulkan *context)
-{
-	struct dstor_vulkan_stats stats = {.struct_size = sizeof(stats)};
-
-	dstor_vulkan_get_stats(context, &stats);
-	return stats;
-}
-
 static int load(struct trial *trial, enum side side, struct turn *turn)
 {
 	struct dstor_vulkan_load model = {
@@ -79,9 +71,8 @@ static int load(struct trial *trial, enum side side, struct turn *turn)
 		.decode = side == ON_EITHER ? DSTOR_VULKAN_DECODE_ON_EITHER
 			  : side == ON_CPU  ? DSTOR_VULKAN_DECODE_ON_CPU
 					    : DSTOR_VULKAN_DECODE_ON_GPU};
-	struct dstor_vulkan_stats before = stats_of(trial->context);
+	struct dstor_vulkan_stats before = images_stats(trial->context);
 	struct dstor_vulkan_progress progress = {.struct_size = sizeof(progress)};
-	struct dstor_error error = {.struct_size = sizeof(error)};
 	struct dstor_counters first = {0}, counted = {0};
 	int r = await_reads(trial->session->ds, &first);
 	uint64_t start = dstor_now_ns(), cpu_start = cpu_ns(trial->session),
@@ -106,18 +97,15 @@ static int load(struct trial *trial, enum side side, struct turn *turn)
 		r = dstor_vulkan_get_progress(trial->queue, &progress);
 	turn->cpu_ns = (double)(cpu_ns(trial->session) - cpu_start);
 	if (r == 0)
-		r = dstor_vulkan_take_error(trial->queue, &error);
+		r = images_check_loads(trial->context, trial->queue);
 	if (r == 0)
 		r = await_reads(trial->session->ds, &counted);
-	if (r < 0 || error.failures)
-		return r < 0 ? r : dstor_fail(-error.code, "%s", error.message);
+	if (r < 0)
+		return r;
 
-	struct dstor_vulkan_stats after = stats_of(trial->context);
+	struct dstor_vulkan_stats after = images_stats(trial->context);
 	double on_gpu = (double)(after.gpu_decoded_bytes - before.gpu_decoded_bytes);
 
-	/* Its bytes would be right all the same. */
-	if (after.gpu_refusals != before.gpu_refusals)
-		return dstor_fail(EIO, "the GPU refused good streams, and the CPU decoded them");
 	turn->crc_ns = (double)(counted.source_crc_ns - first.source_crc_ns);
 	turn->stages_ns = (double)(stages_ns(&counted) - stages_ns(&first));
 	turn->gpu_ns = (double)(after.gpu_ns - before.gpu_ns);

@@ -97,13 +97,15 @@ Test(gpu, the_table_names_the_device_and_sets_rows_beside_their_targets)
 
 Test(gpu, textures_arrive_by_either_side)
 {
-	json_t *report = run_json(QUICK_GPU("--json", "--only=textures", pack(DSTOR_CODEC_GDEFLATE, 2)));
+	json_t *report = run_json(QUICK_GPU("--json", "--only=textures,cap", pack(DSTOR_CODEC_GDEFLATE, 2)));
 
 	cr_assert_eq(number_at(assert_measured(report, "textures", 2 * (uint64_t)TILE), "ratio_target"), 1.3);
 	cr_assert_gt(number_at(row_named(report, "textures-cpu-read"), "peer.median"), 0);
 	assert_contains(string_at(row_named(report, "textures-routed"), "note"), " 0% on the GPU");
+	cr_assert_gt(number_at(row_named(report, "cap"), "ours.median"), 0);
 
-	report = run_json(QUICK_GPU("--json", "--only=textures", pack(DSTOR_CODEC_ZSTD, 2)));
+	report = run_json(QUICK_GPU("--json", "--only=textures,cap", pack(DSTOR_CODEC_ZSTD, 2)));
+	assert_contains(string_at(row_named(report, "cap"), "skipped"), "has a stage");
 	assert_contains(string_at(row_named(report, "textures"), "skipped"), "no stage");
 }
 
