@@ -323,7 +323,7 @@ static void check_real(struct trial *trial)
 	glob_t found;
 
 	if (!folder || !*folder) {
-		cr_log_warn("real textures are skipped: DSTOR_TEST_DATA is not set");
+		cr_log_info("real textures are skipped: DSTOR_TEST_DATA is not set");
 		return;
 	}
 	cr_assert_eq(glob(test_data_path("textures/dds/*.dds"), 0, NULL, &found), 0);

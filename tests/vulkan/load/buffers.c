@@ -283,7 +283,7 @@ Test(paths, the_memory_of_a_daemon_is_imported_or_else_copied)
 	uint32_t path = path_taken(DSTOR_VULKAN_PATH_AUTO);
 
 	if (strcmp(getenv("DSTOR_TEST_VULKAN") ?: "", "gpu") == 0)
-		cr_log_warn("this GPU %s", path == DSTOR_VULKAN_PATH_IMPORT ? "imports" : "needs the copy");
+		cr_log_info("this GPU %s", path == DSTOR_VULKAN_PATH_IMPORT ? "imports" : "needs the copy");
 	else
 		cr_assert_eq(path, DSTOR_VULKAN_PATH_IMPORT);
 	cr_assert_eq(path_taken(DSTOR_VULKAN_PATH_COPY), DSTOR_VULKAN_PATH_COPY);
