@@ -34,6 +34,9 @@ enum {
 
 static const double cpu_speed_min = 0.25, floor_rise_max = 1.25;
 
+/* The forecast errs both ways, so frames aim below the cap. */
+static const double cap_aim = 0.85;
+
 static double larger(double a, double b)
 {
 	return a > b ? a : b;
@@ -159,19 +162,24 @@ void dstor_router_note_batch(struct dstor_router *router, bool is_frame, uint64_
 	router->frame_began_ns = is_frame ? now_ns : 0;
 }
 
+static double aim_ns(const struct dstor_router *router)
+{
+	return cap_aim * (double)router->cap_ns;
+}
+
 uint64_t dstor_router_upload_allowance(const struct dstor_router *router)
 {
 	/* Half is kept for decoding, or steady uploads would starve it. */
-	return router->cap_ns ? work_within(&router->uploading,
-					    (double)router->cap_ns / (router->gpu_backlog ? 2 : 1))
-			      : UINT64_MAX;
+	return router->cap_ns
+		       ? work_within(&router->uploading, aim_ns(router) / (router->gpu_backlog ? 2 : 1))
+		       : UINT64_MAX;
 }
 
 uint64_t dstor_router_decode_allowance(const struct dstor_router *router, uint64_t upload_work)
 {
 	double spent = upload_work ? time_of(&router->uploading, upload_work) : 0;
 
-	return router->cap_ns ? work_within(&router->decoding, (double)router->cap_ns - spent)
+	return router->cap_ns ? work_within(&router->decoding, aim_ns(router) - spent)
 			      : dstor_router_decode_limit(router);
 }
 
@@ -184,7 +192,7 @@ uint64_t dstor_router_part_limit(const struct dstor_router *router)
 {
 	if (!router->cap_ns)
 		return UINT64_MAX;
-	return dstor_max(dstor_min(work_within(&router->uploading, (double)router->cap_ns / 2), UINT32_MAX) *
-				 1000 / BUS_PS,
+	return dstor_max(dstor_min(work_within(&router->uploading, aim_ns(router) / 2), UINT32_MAX) * 1000 /
+				 BUS_PS,
 			 PART_MIN);
 }

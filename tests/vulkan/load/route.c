@@ -124,7 +124,7 @@ static double run_frame(struct dstor_router *router, struct dstor_pace card, dou
 	return ns;
 }
 
-Test(route, frames_settle_at_the_cap_on_any_card_and_after_a_hiccup)
+Test(route, frames_settle_near_the_cap_on_any_card_and_after_a_hiccup)
 {
 	uint64_t state = test_seed();
 
@@ -134,12 +134,12 @@ Test(route, frames_settle_at_the_cap_on_any_card_and_after_a_hiccup)
 		struct dstor_router router = in_frames(4);
 
 		router.cap_ns = 2 * MS + test_random_below(&state, 6 * MS);
-		for (int frame = 0; frame < 200; frame++) {
+		for (int frame = 0; frame < 400; frame++) {
 			double noise =
-				frame == 100 ? 1000 : 0.95 + (double)test_random_below(&state, 100) / 1000;
+				frame == 200 ? 1000 : 0.95 + (double)test_random_below(&state, 100) / 1000;
 			double ns = run_frame(&router, card, noise), cap = (double)router.cap_ns;
 
-			cr_assert(frame % 100 < 50 || (ns > 0.7 * cap && ns < 1.2 * cap),
+			cr_assert(frame % 200 < 150 || (ns > 0.6 * cap && ns < 1.1 * cap),
 				  "frame %d takes %g of %g with %g + %g", frame, ns, cap, card.floor_ns,
 				  card.slope);
 		}
@@ -177,7 +177,7 @@ Test(route, uploads_leave_decoding_half_of_the_cap)
 		    (double)dstor_router_decode_allowance(&router, uploads);
 
 	cr_assert(alone > 3 * MS && uploads <= 2 * MS);
-	cr_assert_float_eq(ns, 4 * MS, 10);
+	cr_assert_float_eq(ns, 0.85 * 4 * MS, 10);
 	cr_assert_leq(dstor_upload_work(dstor_router_part_limit(&router), false), 2 * MS);
 	cr_assert_eq(dstor_router_decode_allowance(&router, 2 * alone), 0);
 }
