@@ -57,9 +57,11 @@ void dstor_pace_learn(struct dstor_pace *pace, uint64_t work, uint64_t ns)
 {
 	double forecast = time_of(pace, work), floor_share = pace->floor_ns / forecast;
 	double error = smaller((double)ns / forecast, SURPRISE_MAX) - 1;
+	/* A floor that is too high leaves little work, and so little to learn the slope from. */
+	double blame = error > 0 ? floor_share * floor_share : floor_share;
 
-	pace->floor_ns = larger(pace->floor_ns * smaller(1 + error * floor_share / 2, floor_rise_max), 1);
-	pace->slope = larger(pace->slope * (1 + error * (1 - floor_share) / 2), 1e-3);
+	pace->floor_ns = larger(pace->floor_ns * smaller(1 + error * blame / 2, floor_rise_max), 1);
+	pace->slope = larger(pace->slope * (1 + error * (1 - blame) / 2), 1e-3);
 	pace->lessons++;
 }
 

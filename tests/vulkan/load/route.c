@@ -124,7 +124,7 @@ static double run_frame(struct dstor_router *router, struct dstor_pace card, dou
 	return ns;
 }
 
-Test(route, frames_settle_near_the_cap_on_any_card_and_after_a_hiccup)
+Test(route, frames_settle_below_the_cap_on_any_card_and_after_a_hiccup)
 {
 	uint64_t state = test_seed();
 
@@ -139,7 +139,7 @@ Test(route, frames_settle_near_the_cap_on_any_card_and_after_a_hiccup)
 				frame == 200 ? 1000 : 0.95 + (double)test_random_below(&state, 100) / 1000;
 			double ns = run_frame(&router, card, noise), cap = (double)router.cap_ns;
 
-			cr_assert(frame % 200 < 150 || (ns > 0.6 * cap && ns < 1.1 * cap),
+			cr_assert(frame % 200 < 150 || (ns > 0.6 * cap && ns < cap),
 				  "frame %d takes %g of %g with %g + %g", frame, ns, cap, card.floor_ns,
 				  card.slope);
 		}
