@@ -33,6 +33,8 @@ enum {
 };
 
 static const double cpu_speed_min = 0.25, floor_rise_max = 1.25;
+/* Above this share of the floor, a time tells of the slowest stream, and nothing of the slope. */
+static const double floor_share_max = 0.87;
 
 /* The forecast errs both ways, so frames aim below the cap. */
 static const double cap_aim = 0.85;
@@ -58,7 +60,9 @@ void dstor_pace_learn(struct dstor_pace *pace, uint64_t work, uint64_t ns)
 	double forecast = time_of(pace, work), floor_share = pace->floor_ns / forecast;
 	double error = smaller((double)ns / forecast, SURPRISE_MAX) - 1;
 	/* A floor that is too high leaves little work, and so little to learn the slope from. */
-	double blame = error > 0 ? floor_share * floor_share : floor_share;
+	double blame = floor_share > floor_share_max ? 1
+		       : error > 0		     ? floor_share * floor_share
+						     : floor_share;
 
 	pace->floor_ns = larger(pace->floor_ns * smaller(1 + error * blame / 2, floor_rise_max), 1);
 	pace->slope = larger(pace->slope * (1 + error * (1 - blame) / 2), 1e-3);

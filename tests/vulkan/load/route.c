@@ -160,6 +160,26 @@ Test(route, a_cap_below_the_floor_still_gets_work_done)
 	cr_assert_gt(work, 1000 * 32 * dstor_gpu_work(&tile));
 }
 
+/* As GDeflate on an H200: a dispatch lasts as long as its slowest tile, so a few more look costly. */
+Test(route, a_cap_among_the_times_of_single_tiles_still_gets_work_done)
+{
+	struct dstor_router router = in_frames(4);
+	uint64_t state = test_seed(), tiles = 0;
+
+	router.cap_ns = 2 * MS;
+	for (int frame = 0; frame < 1000; frame++) {
+		uint64_t count =
+			dstor_max(dstor_router_decode_allowance(&router, 0) / dstor_gpu_work(&tile), 1);
+		uint64_t slowest = 0;
+
+		for (uint64_t i = 0; i < count; i++)
+			slowest = dstor_max(slowest, MS + test_random_below(&state, MS + MS / 5));
+		dstor_pace_learn(&router.decoding, count * dstor_gpu_work(&tile), slowest);
+		tiles += count;
+	}
+	cr_assert_gt(tiles, 1000 * 32, "%d tiles a frame", (int)(tiles / 1000));
+}
+
 Test(route, uploads_leave_decoding_half_of_the_cap)
 {
 	struct dstor_router router = in_frames(4);
