@@ -4,6 +4,7 @@ def criterion_cases:
 	.name as $program
 	| (.stderr // "") | split("\n")[]
 	| capture("^\\[(?<verdict>PASS|FAIL|SKIP)\\] (?<text>.*)")
+	| select(.text | endswith(": Test is disabled") | not) # left out by --filter, and run elsewhere
 	| .text = "\($program): \(.text)";
 
 def last_line: rtrimstr("\n") | split("\n") | last;
