@@ -1,7 +1,7 @@
 base = declare_dependency(
   link_with: static_library('base',
-    'bitmap.c', 'cli.c', 'cpu.c', 'error.c', 'histogram.c', 'io.c', 'parallel.c', 'simd.c', 'thread.c', 'units.c',
-    'versioned.c', 'walk.c',
+    'array.c', 'bitmap.c', 'cli.c', 'cpu.c', 'error.c', 'histogram.c', 'io.c', 'parallel.c', 'simd.c', 'thread.c',
+    'units.c', 'versioned.c', 'walk.c',
     include_directories: includes,
     dependencies: threads,
   ),

@@ -1,6 +1,6 @@
 test('base',
   executable('test-base',
-    'bitmap.c', 'cli.c', 'cpu.c', 'error.c', 'histogram.c', 'simd.c', 'units.c',
+    'array.c', 'bitmap.c', 'cli.c', 'cpu.c', 'error.c', 'histogram.c', 'simd.c', 'units.c',
     dependencies: [support, jansson],
   ),
   args: criterion_args,
