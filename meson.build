@@ -1,5 +1,5 @@
 project('dstor', 'c',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'Apache-2.0',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
@@ -9,7 +9,6 @@ cc = meson.get_compiler('c')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
-  '-DDSTOR_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments(
     '-fno-semantic-interposition',
     '-Wcast-qual',

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/io.h"
+#include "base/version.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "base/version.h"
 #include "base/versioned.h"
 #include "client/inspect.h"
 #include "codec/pipeline.h"

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "base/version.h"
 
 #include <stdarg.h>
 #include <string.h>

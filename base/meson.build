@@ -1,3 +1,5 @@
+configure_file(output: 'version.h', configuration: {'DSTOR_VERSION': '"@0@"'.format(meson.project_version())})
+
 base = declare_dependency(
   link_with: static_library('base',
     'array.c', 'bitmap.c', 'cli.c', 'cpu.c', 'error.c', 'histogram.c', 'io.c', 'parallel.c', 'simd.c', 'thread.c',

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/cli.h"
 #include "base/util.h"
+#include "base/version.h"
 
 #include <string.h>
 

@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "base/version.h"
 #include "engine/export.h"
 #include "engine/feed.h"
 #include "engine/resize.h"

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "base/version.h"
 
 #include <string.h>
 

@@ -1,4 +1,5 @@
 /* Opening, listing and finding, which need no connection. */
+#include "base/version.h"
 #include "tests/archive/forge.h"
 #include "tests/archive/sample.h"
 

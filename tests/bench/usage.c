@@ -1,3 +1,4 @@
+#include "base/version.h"
 #include "tests/bench/run.h"
 
 #include <stdlib.h>

@@ -1,6 +1,7 @@
 #include "tests/daemon/admin.h"
 
 #include "base/util.h"
+#include "base/version.h"
 #include "daemon/control.h"
 #include "tests/support/client.h"
 

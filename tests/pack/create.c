@@ -1,4 +1,5 @@
 #include "base/util.h"
+#include "base/version.h"
 #include "tests/pack/run.h"
 
 #include <signal.h>
