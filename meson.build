@@ -39,9 +39,16 @@ liblz4 = dependency('liblz4', version: '>= 1.9.4')
 libnuma = dependency('numa')
 liburing = dependency('liburing', version: '>= 2.3')
 libzstd = dependency('libzstd')
-jansson = dependency('jansson')
-zopfli = cc.find_library('zopfli', has_headers: 'zopfli/zopfli.h')
-zlib = dependency('zlib')
+
+# A disabler drops whatever depends on it.
+tools = get_option('tools')
+jansson = tools ? dependency('jansson') : disabler()
+zopfli = tools ? cc.find_library('zopfli', has_headers: 'zopfli/zopfli.h') : disabler()
+zlib = tools ? dependency('zlib') : disabler()
+
+# As a subproject it installs only what the parent's programs need in order to run.
+standalone = not meson.is_subproject()
+install_libraries = standalone or get_option('default_library') != 'static'
 
 # From the bottom up: a folder includes only those that come before its row.
 subdir('base')
@@ -62,22 +69,37 @@ subdir('residency/tiles')
 
 subdir('include')
 
-subdir('bc')
-
-subdir('image')
-
-subdir('encode')
 subdir('vulkan')
 
-subdir('daemon')
-subdir('pack')
-subdir('bench')
-subdir('train')
-subdir('examples')
+if tools
+  subdir('bc')
 
-subdir('man')
-subdir('systemd')
+  subdir('image')
 
-if get_option('tests')
-  subdir('tests')
+  subdir('encode')
+
+  subdir('daemon')
+  subdir('pack')
+
+  foreach program : [dstord, dsctl, dspack]
+    meson.override_find_program(program.name(), program)
+  endforeach
 endif
+
+if standalone
+  subdir('packaging')
+  subdir('man')
+endif
+
+if standalone and tools
+  subdir('bench')
+  subdir('train')
+  subdir('examples')
+  subdir('systemd')
+
+  if get_option('tests')
+    subdir('tests')
+  endif
+endif
+
+summary({'libdstor-vulkan': has_vulkan, 'programs and libdstor-pack': tools}, bool_yn: true)

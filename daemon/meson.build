@@ -2,7 +2,7 @@ dstord = executable('dstord',
   'acceptor.c', 'claim.c', 'closer.c', 'commands.c', 'config.c', 'config_exports.c', 'control.c', 'crash.c', 'dstord.c',
   'listener.c', 'reload.c', 'report.c', 'watchdog.c',
   dependencies: [engine, settings, dependency('libsystemd', version: '>= 247')],
-  install: true,
+  install: standalone,
   pie: true, # engine/nvme.c needs the first 4 GiB unmapped
 )
 
@@ -15,4 +15,4 @@ dsctl_parts = declare_dependency(
   dependencies: [client, encode, jansson],
 )
 
-dsctl = executable('dsctl', 'ctl/main.c', dependencies: dsctl_parts, install: true)
+dsctl = executable('dsctl', 'ctl/main.c', dependencies: dsctl_parts, install: standalone)

@@ -16,13 +16,7 @@ libdstor_pack = library('dstor-pack',
   link_args: ['-Wl,--version-script=' + pack_export_list, '-Wl,--gc-sections'],
   link_depends: pack_export_list,
   version: meson.project_version(),
-  install: true,
-)
-
-install_headers('../include/dstor/pack.h', subdir: 'dstor')
-
-import('pkgconfig').generate(libdstor_pack,
-  description: 'Encode, measure and pack textures in memory',
+  install: install_libraries,
 )
 
 libdstor_pack_dependency = declare_dependency(

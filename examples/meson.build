@@ -12,6 +12,8 @@ endforeach
 
 executable('editor', 'editor.c', dependencies: libdstor_pack_dependency)
 
-if has_vulkan
+flyover_png = dependency('libpng', include_type: 'system', required: get_option('image_libraries'))
+has_flyover = has_vulkan and flyover_png.found()
+if has_flyover
   subdir('flyover')
 endif

@@ -5,13 +5,7 @@ libdstor = library('dstor',
   link_args: '-Wl,--version-script=' + export_list,
   link_depends: export_list,
   version: meson.project_version(),
-  install: true,
-)
-
-install_headers('dstor/archive.h', 'dstor/counters.h', 'dstor/dstor.h', 'dstor/residency.h', 'dstor/stages.h', 'dstor/tiles.h', subdir: 'dstor')
-
-import('pkgconfig').generate(libdstor,
-  description: 'Batched reads that arrive already decompressed',
+  install: install_libraries,
 )
 
 libdstor_dependency = declare_dependency(link_with: libdstor, include_directories: include_directories('.'))

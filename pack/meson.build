@@ -9,7 +9,7 @@ dspack = executable('dspack',
   'export.c', 'picture.c', 'save.c',
   'bake.c', 'cache.c', 'encode.c', 'options.c', 'plan.c', 'recipe.c', 'report.c', 'rules.c',
   dependencies: [archive, encode, imagefile, settings, dependency('libxxhash')],
-  install: true,
+  install: standalone,
 )
 
 # For dsbench.

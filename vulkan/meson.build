@@ -29,19 +29,13 @@ libdstor_vulkan = library('dstor-vulkan',
   link_args: ['-Wl,--version-script=' + vulkan_export_list, '-Wl,--gc-sections'],
   link_depends: vulkan_export_list,
   version: meson.project_version(),
-  install: true,
-)
-
-install_headers('../include/dstor/vulkan.h', subdir: 'dstor')
-
-import('pkgconfig').generate(libdstor_vulkan,
-  description: 'Load into Vulkan buffers and images, and stream tiled textures',
-  requires: [libdstor, vulkan_loader],
+  install: install_libraries,
 )
 
 libdstor_vulkan_dependency = declare_dependency(
   link_with: libdstor_vulkan,
   dependencies: [libdstor_dependency, vulkan_loader],
+  variables: {'includedir': meson.project_source_root() / 'include'}, # for dstor/streaming.glsl
 )
 meson.override_dependency('dstor-vulkan', libdstor_vulkan_dependency)
 

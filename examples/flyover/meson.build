@@ -14,7 +14,7 @@ endforeach
 flyover_dependencies = [
   libdstor_pack_dependency,
   libdstor_vulkan_dependency,
-  dependency('libpng', include_type: 'system'),
+  flyover_png,
   cc.find_library('m'),
 ]
 

@@ -21,7 +21,7 @@ foreach name, example : examples
   endforeach
 endforeach
 
-if not has_vulkan
+if not has_flyover
   subdir_done()
 endif
 

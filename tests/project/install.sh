@@ -14,7 +14,7 @@ for header in "${headers[@]}"; do
 	installed "include/dstor/${header##*/}"
 done
 for page in "$SOURCE_ROOT"/man/*.[1-8]; do
-	installed "man${page##*.}/${page##*/}"
+	[[ ${page##*/} = *vulkan* && $HAS_VULKAN = false ]] || installed "man${page##*.}/${page##*/}"
 done
 
 library=$(installed libdstor.so)

@@ -11,25 +11,34 @@ check_variables = {
 checks = {
   'bindings': ['bindings.sh', []],
   'cmake': ['cmake.sh', []],
-  'exports': ['exports.sh', libdstor],
-  'exports of libdstor-pack': ['exports.sh', libdstor_pack],
   'headers as C': ['headers.sh', 'c'],
   'headers as C++': ['headers.sh', 'c++'],
   'install': ['install.sh', []],
   'layers': ['layers.sh', []],
   'manuals': ['manuals.sh', []],
-  'needed': ['needed.sh', [libdstor, 'deflate', 'lz4', 'numa', 'uring', 'zstd']],
-  'needed by libdstor-pack': ['needed.sh', [libdstor_pack, 'deflate', 'lz4', 'z', 'zopfli', 'zstd']],
   'units': ['units.sh', []],
 }
-libraries = [libdstor, libdstor_pack]
+
+# Each library, and the others that it may need.
+library_needs = [
+  [libdstor, ['deflate', 'lz4', 'numa', 'uring', 'zstd']],
+  [libdstor_pack, ['deflate', 'lz4', 'z', 'zopfli', 'zstd']],
+]
 if has_vulkan
-  libraries += libdstor_vulkan
-  checks += {
-    'exports of libdstor-vulkan': ['exports.sh', libdstor_vulkan],
-    'needed by libdstor-vulkan': ['needed.sh', [libdstor_vulkan, 'dstor', 'vulkan']],
-  }
+  library_needs += [[libdstor_vulkan, ['dstor', 'vulkan']]]
 endif
+
+libraries = []
+foreach row : library_needs
+  libraries += row[0]
+  if get_option('default_library') != 'static'
+    checks += {
+      'exports of lib' + row[0].name(): ['exports.sh', row[0]],
+      'needed by lib' + row[0].name(): ['needed.sh', row],
+    }
+  endif
+endforeach
+
 foreach program : programs
   checks += {program.name(): ['program.sh', program]}
 endforeach
