@@ -1,6 +1,6 @@
 #include "archive/archive.h"
 
-#include "base/cleanup.h"
+#include "archive/cleanup.h"
 #include "base/error.h"
 #include "client/inspect.h"
 
@@ -11,7 +11,6 @@ enum {
 	OPEN_ATTEMPTS = 16
 };
 
-DSTOR_DEFINE_CLEANUP(struct dstor_archive *, dstor_archive_close)
 DSTOR_DEFINE_CLEANUP(struct dstor_file *, dstor_file_close)
 
 /* The index has a descriptor of its own, since it belongs in the page cache and the streams do not. */
