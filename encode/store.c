@@ -1,5 +1,6 @@
 #include "encode/store.h"
 
+#include "base/cleanup.h"
 #include "base/io.h"
 #include "base/util.h"
 
@@ -65,9 +66,12 @@ static int holds_at(struct dstor_store *store, uint64_t offset, const uint8_t *b
 	return 1;
 }
 
-static int append(struct dstor_store *store, const void *bytes, uint32_t size, uint64_t offset)
+int dstor_store_append(struct dstor_store *store, const void *bytes, uint32_t size, uint32_t alignment,
+		       uint64_t *offset)
 {
-	size_t padding = offset - store->end;
+	*offset = dstor_align_up(store->end, alignment);
+
+	size_t padding = *offset - store->end;
 	int r = 0;
 
 	if (store->pending_size + padding + size > PENDING_MAX)
@@ -75,9 +79,9 @@ static int append(struct dstor_store *store, const void *bytes, uint32_t size, u
 	if (r < 0)
 		return r;
 
-	store->end = offset + size;
+	store->end = *offset + size;
 	if (padding + size > PENDING_MAX)
-		return dstor_pwrite_all(store->fd, bytes, size, offset);
+		return dstor_pwrite_all(store->fd, bytes, size, *offset);
 	memset(store->pending + store->pending_size, 0, padding);
 	memcpy(store->pending + store->pending_size + padding, bytes, size);
 	store->pending_size += padding + size;
@@ -105,7 +109,19 @@ int dstor_store_put(struct dstor_store *store, const void *bytes, uint32_t size,
 			return 0;
 		}
 	}
-	*offset = dstor_align_up(store->end, alignment);
+
+	int r = dstor_store_append(store, bytes, size, alignment, offset);
+
 	store->known[slot] = (struct dstor_stored){.hash = hash, .offset = *offset, .size = size};
-	return append(store, bytes, size, *offset);
+	return r;
+}
+
+int dstor_store_copy(struct dstor_store *store, uint32_t size, uint32_t alignment, uint64_t *offset)
+{
+	DSTOR_CLEANUP(dstor_freep) void *bytes = malloc(size);
+	int r = bytes ? dstor_store_flush(store) : -ENOMEM;
+
+	if (r >= 0)
+		r = dstor_pread_all(store->fd, bytes, size, *offset);
+	return r < 0 ? r : dstor_store_append(store, bytes, size, alignment, offset);
 }

@@ -29,4 +29,10 @@ void dstor_store_deinit(struct dstor_store *store);
 int dstor_store_put(struct dstor_store *store, const void *bytes, uint32_t size, uint64_t hash,
 		    uint32_t alignment, uint64_t *offset);
 
+/* These two share nothing. The second stores once more the @size bytes at *@offset, and moves that to the
+ * copy. */
+int dstor_store_append(struct dstor_store *store, const void *bytes, uint32_t size, uint32_t alignment,
+		       uint64_t *offset);
+int dstor_store_copy(struct dstor_store *store, uint32_t size, uint32_t alignment, uint64_t *offset);
+
 int dstor_store_flush(struct dstor_store *store);

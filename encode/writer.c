@@ -136,30 +136,48 @@ static void add_stream(struct writer *writer, uint32_t asset, struct dstor_pack_
 	writer->totals.archive_size = writer->store.end;
 }
 
-static void repeat_streams(struct writer *writer, uint32_t asset, const struct dstor_source *earlier)
+static uint32_t alignment_of(const struct dstor_pack_stream *stream)
+{
+	bool is_large = !dstor_stages_any(&stream->stages) && stream->size >= LARGE_STREAM;
+
+	return is_large ? LARGE_STREAM_ALIGNMENT : STREAM_ALIGNMENT;
+}
+
+static int repeat_streams(struct writer *writer, uint32_t asset, const struct dstor_source *earlier)
 {
 	const struct dstor_pack_record *record =
 		&writer->catalog.assets[earlier - writer->assets[0].input.source];
 
-	writer->store.shared += record->stream_count;
-	for (uint64_t i = 0; i < record->stream_count; i++)
-		add_stream(writer, asset, writer->catalog.streams[record->first_stream + i]);
+	for (uint64_t i = 0; i < record->stream_count; i++) {
+		struct dstor_pack_stream stream = writer->catalog.streams[record->first_stream + i];
+		int r = 0;
+
+		if (writer->options.no_sharing)
+			r = dstor_store_copy(&writer->store, stream.stored_size, alignment_of(&stream),
+					     &stream.offset);
+		else
+			writer->store.shared++;
+		if (r < 0)
+			return cannot_write(writer, r);
+		add_stream(writer, asset, stream);
+	}
+	return 0;
 }
 
 static int store_piece(struct writer *writer, const struct dstor_piece *piece)
 {
 	struct dstor_pack_stream stream = piece->stream;
-	bool is_large = !dstor_stages_any(&stream.stages) && stream.size >= LARGE_STREAM;
 	const struct dstor_source *earlier = writer->assets[piece->input].input.source->repeats;
+	int r = earlier ? repeat_streams(writer, piece->input, earlier) : 0;
 
-	if (earlier)
-		repeat_streams(writer, piece->input, earlier);
-	if (!stream.size)
-		return 0;
-
-	int r = dstor_store_put(&writer->store, piece->bytes, stream.stored_size, piece->hash,
-				is_large ? LARGE_STREAM_ALIGNMENT : STREAM_ALIGNMENT, &stream.offset);
-
+	if (r < 0 || !stream.size)
+		return r;
+	if (writer->options.no_sharing)
+		r = dstor_store_append(&writer->store, piece->bytes, stream.stored_size,
+				       alignment_of(&stream), &stream.offset);
+	else
+		r = dstor_store_put(&writer->store, piece->bytes, stream.stored_size, piece->hash,
+				    alignment_of(&stream), &stream.offset);
 	if (r < 0)
 		return cannot_write(writer, r);
 	add_stream(writer, piece->input, stream);

@@ -43,6 +43,7 @@ struct dstor_writer_options {
 	struct dstor_choice_options choice;
 	uint32_t stream_size; /* of plain files: at most 32 MiB */
 	bool no_textures;     /* sources named *.dds and *.ktx2 are plain files too */
+	bool no_sharing;      /* equal streams are stored again, as a benchmark needs */
 	struct dstor_cut cut;
 	enum dstor_layout layout;
 	unsigned threads;

@@ -117,6 +117,31 @@ Test(writer, stores_equal_streams_once)
 	cr_assert_lt(archive.size, 700000 + (600000 - 2 * 262144) + 3 * 4096);
 }
 
+Test(writer, can_store_equal_streams_again)
+{
+	struct dstor_source sources[] = {
+		sample_noise("a", 300000), sample_compressible("b", 9000), {0}, {0}, {0}};
+	struct dstor_writer_options options = {.no_sharing = true};
+	struct dstor_writer_totals totals;
+
+	sources[2] = (struct dstor_source){.name = "equal", .data = sources[0].data, .size = 300000};
+	sources[3] = sources[2], sources[3].name = "a again", sources[3].repeats = &sources[0];
+	sources[4] = sources[1], sources[4].name = "b again", sources[4].repeats = &sources[1];
+	assert_ok(dstor_archive_write(test_path("a.dspk"), sources, 5, &options, &totals));
+
+	struct forgery archive = forge_read(test_path("a.dspk"));
+
+	cr_assert(totals.streams == 8 && totals.shared_streams == 0);
+	for (size_t i = 1; i < 8; i++) {
+		const struct dstor_pack_stream *stream = &archive.streams[i];
+
+		cr_assert_geq(stream->offset, stream[-1].offset + stream[-1].stored_size, "stream %zu", i);
+		cr_assert_eq(libdeflate_crc32(0, archive.bytes + stream->offset, stream->stored_size),
+			     stream->crc32);
+	}
+	cr_assert_eq(archive.streams[5].offset % 4096, 0);
+}
+
 static int write_names(const char *first, const char *second)
 {
 	const struct dstor_source sources[] = {{.name = first}, {.name = second}};
