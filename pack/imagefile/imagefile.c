@@ -68,6 +68,15 @@ enum imagefile_kind imagefile_kind_of_name(const char *name)
 	return IMAGEFILE_NONE;
 }
 
+/* The footer has two offsets before its mark, and the header 18 bytes. */
+bool imagefile_has_tga_footer(const uint8_t *bytes, size_t size)
+{
+	static const char mark[] = "TRUEVISION-XFILE.";
+
+	return size >= 18 + 2 * sizeof(uint32_t) + sizeof(mark) &&
+	       !memcmp(bytes + size - sizeof(mark), mark, sizeof(mark));
+}
+
 static int identify(const uint8_t *bytes, size_t size, const char *name)
 {
 	enum imagefile_kind named = name ? imagefile_kind_of_name(name) : IMAGEFILE_NONE;

@@ -19,12 +19,12 @@ enum imagefile_kind imagefile_kind_of_name(const char *name);
 /*
  * The picture as a viewer shows it, with its sample values unchanged. The content says which kind it is, and
  * @name only where that cannot. Any thread may call it. -EBADMSG for a damaged file, -ENOTSUP for a kind
- * that we do not decode, and -E2BIG past the size limit.
+ * that we or this build do not decode, and -E2BIG past the size limit.
  */
 int imagefile_read(const void *bytes, size_t size, const char *name, struct dstor_image *out);
 
 /*
  * Fills the empty file @fd. Sets *@loss to NULL, or to static words for what this kind could not keep.
- * -ENOTSUP for a kind that we do not write.
+ * -ENOTSUP for a kind that we or this build do not write.
  */
 int imagefile_write(int fd, enum imagefile_kind kind, const struct dstor_image *image, const char **loss);

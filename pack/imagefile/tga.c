@@ -52,14 +52,6 @@ struct tga {
 	uint8_t pixels[PIECE_PIXELS_MAX * 4];
 };
 
-bool imagefile_has_tga_footer(const uint8_t *bytes, size_t size)
-{
-	static const char mark[] = "TRUEVISION-XFILE.";
-
-	return size >= HEADER_BYTES + FOOTER_BYTES &&
-	       !memcmp(bytes + size - sizeof(mark), mark, sizeof(mark));
-}
-
 static int alpha_type_of(const uint8_t *bytes, size_t size)
 {
 	uint32_t at = imagefile_has_tga_footer(bytes, size)

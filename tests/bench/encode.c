@@ -33,8 +33,16 @@ static struct dstor_image paint(enum dstor_sample sample, enum dstor_pixel pixel
 	return image;
 }
 
+static void need_image_libraries(void)
+{
+	if (!HAS_IMAGE_LIBRARIES)
+		cr_skip_test("this build has no image libraries");
+}
+
 static char *write_image(const char *name, enum dstor_pixel pixel, uint32_t width, uint32_t height)
 {
+	need_image_libraries();
+
 	enum imagefile_kind kind = imagefile_kind_of_name(name);
 	struct dstor_image image =
 		paint(kind == IMAGEFILE_HDR ? DSTOR_SAMPLE_FLOAT : DSTOR_SAMPLE_U8, pixel, width, height);
@@ -205,6 +213,8 @@ Test(encode, bc6h_has_less_error_than_a_published_encoder)
 #ifdef SANITIZED
 	cr_skip_test("too slow under a sanitizer");
 #endif
+	need_image_libraries();
+
 	json_t *result = bc6h_against(test_data_path("textures/dds/bc6h_canarywharf.dds"),
 				      test_data_path("textures/images/canarywharf.hdr"));
 	const char *const measures[] = {"linear", "log2", "half_bits"};

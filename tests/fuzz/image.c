@@ -157,6 +157,10 @@ void fuzz_make_seeds(void)
 	static const uint8_t exif[] = {'I', 'I', '*', 0, 8, 0, 0, 0, 1, 0, 0x12,
 				       1,   3,	 0,   1, 0, 0, 0, 6, 0, 0, 0};
 
+	if (!HAS_IMAGE_LIBRARIES) {
+		puts("skipped: this build has no image libraries");
+		exit(77);
+	}
 	for (size_t i = 0; i < 2 * DSTOR_COUNT_OF(kinds); i++)
 		seed_tga((uint8_t)(kinds[i / 2][0] | i % 2 * TGA_PACKED), kinds[i / 2][1], kinds[i / 2][2],
 			 i % 3 == 0);

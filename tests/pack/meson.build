@@ -1,10 +1,15 @@
+dspack_no_libraries = executable('dspack-no-libraries', imagefile_refusing_sources,
+  objects: dspack.extract_all_objects(recursive: false),
+  dependencies: dspack_dependencies,
+)
+
 test('pack',
-  executable('test-pack', 'create.c', 'list.c', 'run.c',
+  executable('test-pack', 'create.c', 'list.c', 'no_libraries.c', 'run.c',
     c_args: '-DDSPACK_PATH="@0@"'.format(dspack.full_path()),
     dependencies: [archive_support, jansson],
   ),
   args: criterion_args,
-  depends: dspack,
+  depends: [dspack, dspack_no_libraries],
   timeout: test_timeout,
 )
 
@@ -20,6 +25,13 @@ foreach host : test_hosts
     timeout: test_timeout,
   )
 endforeach
+
+if not has_image_libraries
+  test('pack-images', find_program('sh'),
+    args: ['-c', 'echo "skipped: the tests of encode, export, compare and view need the image libraries"; exit 77'],
+  )
+  subdir_done()
+endif
 
 test('export', find_program('/usr/bin/python3', required: false, disabler: true),
   args: ['-B', files('export.py')],
