@@ -124,6 +124,16 @@ int setting_boolean(const struct setting *setting, bool *out)
 	return 0;
 }
 
+int setting_word(const struct setting *setting, const char **out)
+{
+	if (!setting->value)
+		return 0;
+	if (!json_is_string(setting->value))
+		return refuse_type(setting, "a word in quotes");
+	*out = json_string_value(setting->value);
+	return 0;
+}
+
 int setting_path(const struct setting *setting, const char **out)
 {
 	const char *path = json_string_value(setting->value);
@@ -182,10 +192,11 @@ int setting_size(const struct setting *setting, uint64_t min, uint64_t max, uint
 
 int setting_choice(const struct setting *setting, const char *const *names, size_t count, size_t *out)
 {
-	const char *text = json_string_value(setting->value);
+	const char *text = NULL;
+	int r = setting_word(setting, &text);
 
 	if (!text)
-		return setting->value ? refuse_type(setting, "a word in quotes") : 0;
+		return r;
 
 	int index = find_name(setting, "value", text, names, count);
 

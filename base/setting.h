@@ -34,6 +34,7 @@ struct setting setting_element(const struct setting *array, size_t index);
 int setting_object(const struct setting *setting, const char *const *keys, size_t count);
 int setting_array(const struct setting *setting);
 int setting_boolean(const struct setting *setting, bool *out);
+int setting_word(const struct setting *setting, const char **out);
 int setting_path(const struct setting *setting, const char **out);
 
 /* A string, or a number as it would be typed, for which @digits is the room. */

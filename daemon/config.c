@@ -2,7 +2,6 @@
 
 #include "daemon/config_exports.h"
 #include "daemon/listener.h"
-#include "daemon/report.h"
 #include "proto/address.h"
 
 static int read_socket(const struct setting *setting, const char **out)
@@ -12,6 +11,16 @@ static int read_socket(const struct setting *setting, const char **out)
 
 	if (r == 0 && *out && dstor_address_init(&address, *out) < 0)
 		return setting_fail(setting, "%s", dstor_error_text());
+	return r;
+}
+
+static int read_io(const struct setting *setting, const struct dstor_io_backend **out)
+{
+	const char *name = NULL;
+	int r = setting_word(setting, &name);
+
+	if (name && dstor_io_find(name, out) < 0)
+		return setting_fail(setting, "the value %s", dstor_error_text());
 	return r;
 }
 
@@ -50,7 +59,6 @@ static int read_document(struct config *config)
 	const struct setting top = {.value = config->document};
 	struct dstor_engine_config *engine = &config->engine;
 	uint64_t workers = 0;
-	size_t io = DSTOR_IO_AUTO;
 	int r = setting_object(&top, keys, DSTOR_COUNT_OF(keys));
 
 	if (r == 0)
@@ -63,14 +71,12 @@ static int read_document(struct config *config)
 		r = setting_size(SETTING_MEMBER(&top, "staging"), DSTOR_STAGING_MIN, DSTOR_STAGING_MAX,
 				 &engine->staging_bytes);
 	if (r == 0)
-		r = setting_choice(SETTING_MEMBER(&top, "io"), report_io_names,
-				   DSTOR_COUNT_OF(report_io_names), &io);
+		r = read_io(SETTING_MEMBER(&top, "io"), &engine->io);
 	if (r == 0)
 		r = read_quotas(SETTING_MEMBER(&top, "quotas"), &engine->quotas);
 	if (r == 0)
 		r = config_read_exports(SETTING_MEMBER(&top, "exports"), &engine->exports);
 	engine->workers = (uint32_t)workers;
-	engine->io = (enum dstor_io_kind)io;
 	return r;
 }
 
@@ -84,7 +90,7 @@ static void apply_options(struct config *config, const struct config *options)
 		config->engine.workers = options->engine.workers;
 	if (options->engine.staging_bytes)
 		config->engine.staging_bytes = options->engine.staging_bytes;
-	if (options->engine.io != DSTOR_IO_AUTO)
+	if (options->engine.io)
 		config->engine.io = options->engine.io;
 }
 

@@ -8,9 +8,9 @@
 #include "daemon/crash.h"
 #include "daemon/listener.h"
 #include "daemon/reload.h"
-#include "daemon/report.h"
 #include "daemon/watchdog.h"
 #include "engine/export.h"
+#include "engine/stats.h"
 
 #include <signal.h>
 #include <string.h>
@@ -83,8 +83,8 @@ static struct arguments parse_arguments(int argc, char **argv)
 				dstor_cli_size("--staging", optarg, DSTOR_STAGING_MIN, DSTOR_STAGING_MAX);
 			break;
 		case 'i':
-			arguments.options.engine.io = (enum dstor_io_kind)dstor_cli_choice(
-				"--io", optarg, report_io_names, DSTOR_COUNT_OF(report_io_names));
+			if (dstor_io_find(optarg, &arguments.options.engine.io) < 0)
+				dstor_cli_usage_error("--io: %s", dstor_error_text());
 			break;
 		case 'f':
 			arguments.config_path = path_option("--config");
@@ -147,8 +147,8 @@ static int announce(struct dstor_engine *engine, const char *socket_path)
 		snprintf(fallback, sizeof(fallback), " (io_uring was refused: %s)",
 			 strerror(stats->uring_error));
 	dstor_cli_message("listening on %s: workers %u, staging %s, I/O %s%s, vector level %s", socket_path,
-			  stats->workers, dstor_format_size(stats->staging_size).text,
-			  report_io_names[stats->io], fallback, dstor_simd_name(stats->simd));
+			  stats->workers, dstor_format_size(stats->staging_size).text, stats->io, fallback,
+			  dstor_simd_name(stats->simd));
 	dstor_engine_stats_free(stats);
 	sd_notify(false, "READY=1");
 	return 0;

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-const char *const report_io_names[] = {[DSTOR_IO_URING] = "uring", [DSTOR_IO_PREAD] = "pread"};
-
 /* Both take over their arguments, and pass a NULL on, so that only the last result needs a check. */
 static void put(json_t **object, const char *key, json_t *value)
 {
@@ -116,13 +114,12 @@ static json_t *report_queue(const struct dstor_queue_stats *queue, bool histogra
 	return object;
 }
 
-static json_t *report_file(const struct dstor_file_stats *file, enum dstor_io_kind io)
+static json_t *report_file(const struct dstor_file_stats *file)
 {
 	json_t *object = json_object();
 
 	put(&object, "name", report_text(file->name));
-	put(&object, "io",
-	    json_string(file->passthrough ? "nvme" : report_io_names[file->remote ? DSTOR_IO_PREAD : io]));
+	put(&object, "io", json_string(file->io));
 	put(&object, "polled", json_boolean(file->polled));
 	put(&object, "direct", json_boolean(file->direct));
 	put_count(&object, "alignment_bytes", file->alignment);
@@ -131,7 +128,7 @@ static json_t *report_file(const struct dstor_file_stats *file, enum dstor_io_ki
 	return object;
 }
 
-static json_t *report_client(const struct dstor_client_stats *client, enum dstor_io_kind io, bool histograms)
+static json_t *report_client(const struct dstor_client_stats *client, bool histograms)
 {
 	json_t *object = json_object();
 	json_t *queues = json_array();
@@ -140,7 +137,7 @@ static json_t *report_client(const struct dstor_client_stats *client, enum dstor
 	for (size_t i = 0; i < client->queue_count; i++)
 		append(&queues, report_queue(&client->queues[i], histograms));
 	for (size_t i = 0; i < client->file_count; i++)
-		append(&files, report_file(&client->files[i], io));
+		append(&files, report_file(&client->files[i]));
 
 	put_count(&object, "id", client->id);
 	put(&object, "name", report_text(client->name));
@@ -188,7 +185,7 @@ static json_t *report_daemon(const struct dstor_engine_stats *stats, bool histog
 	put(&object, "version", json_string(DSTOR_VERSION));
 	put_count(&object, "pid", (uint64_t)getpid());
 	put_count(&object, "uptime_ns", stats->uptime_ns);
-	put(&object, "io", json_string(report_io_names[stats->io]));
+	put(&object, "io", json_string(stats->io));
 	put(&object, "uring_error",
 	    stats->uring_error ? report_text(strerror(stats->uring_error)) : json_null());
 	put(&object, "simd", json_string(dstor_simd_name(stats->simd)));
@@ -212,7 +209,7 @@ json_t *report_stats(const struct dstor_engine_stats *stats, bool histograms)
 	for (size_t i = 0; i < stats->user_count; i++)
 		append(&users, report_user(&stats->users[i]));
 	for (size_t i = 0; i < stats->client_count; i++)
-		append(&clients, report_client(&stats->clients[i], stats->io, histograms));
+		append(&clients, report_client(&stats->clients[i], histograms));
 	put(&object, "daemon", report_daemon(stats, histograms));
 	put(&object, "users", users);
 	put(&object, "clients", clients);

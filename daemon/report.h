@@ -11,6 +11,3 @@ const char *report_priority_name(int32_t priority);
 
 /* A JSON string for any bytes. */
 json_t *report_text(const char *text);
-
-/* As --io spells them. */
-extern const char *const report_io_names[DSTOR_IO_PREAD + 1];

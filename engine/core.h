@@ -97,7 +97,7 @@ struct dstor_engine {
 	/* Constant while the engine runs. */
 	bool embedded;
 	bool passthrough; /* the workers can send NVMe commands */
-	enum dstor_io_kind io;
+	const struct dstor_io_backend *io;
 	int uring_error;
 	enum dstor_simd simd;
 	uint64_t started_ns;
@@ -140,5 +140,3 @@ static inline bool dstor_crew_has_work(const struct dstor_engine *engine, enum d
 
 /* Accepts NULL. */
 void dstor_object_unref(struct dstor_object *object);
-
-void dstor_totals_add(struct dstor_totals *sum, const struct dstor_totals *part);

@@ -12,11 +12,6 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
-/* A pread worker has one read in flight, so it takes several for each CPU to keep a device busy. */
-enum {
-	PREAD_WORKERS_PER_CPU = 4
-};
-
 DSTOR_DEFINE_CLEANUP(struct dstor_engine *, dstor_engine_free)
 
 static struct dstor_engine *engine_allocate(void)
@@ -83,11 +78,11 @@ static struct dstor_quotas quotas_of(const struct dstor_engine_config *config)
 	return quotas;
 }
 
-static int engine_start(const struct dstor_engine_config *config, enum dstor_io_kind io,
+static int engine_start(const struct dstor_engine_config *config, const struct dstor_io_backend *io,
 			struct dstor_engine **out)
 {
 	DSTOR_CLEANUP(dstor_engine_freep) struct dstor_engine *engine = engine_allocate();
-	uint64_t workers = dstor_cpu_count() * (io == DSTOR_IO_PREAD ? PREAD_WORKERS_PER_CPU : 1);
+	uint64_t workers = (uint64_t)dstor_cpu_count() * io->workers_per_cpu;
 	struct dstor_pool *pool = NULL;
 
 	if (!engine)
@@ -114,8 +109,7 @@ static int engine_start(const struct dstor_engine_config *config, enum dstor_io_
 	if (r == 0)
 		dstor_staging_use(&engine->staging, pool);
 	for (unsigned i = 0; r == 0 && i < engine->worker_count; i++)
-		r = dstor_worker_start(engine, i, io == DSTOR_IO_URING ? &dstor_io_uring : &dstor_io_pread,
-				       &engine->workers[i]);
+		r = dstor_worker_start(engine, i, &engine->workers[i]);
 	if (r == 0)
 		*out = DSTOR_TAKE(engine);
 	return r;
@@ -128,12 +122,12 @@ int dstor_engine_new(const struct dstor_engine_config *config, struct dstor_engi
 				  DSTOR_WORKERS_MAX);
 	if (dstor_staging_check_size(config->staging_bytes) < 0)
 		return -EINVAL;
-	if (config->io != DSTOR_IO_AUTO)
+	if (config->io)
 		return engine_start(config, config->io, out);
 
 	/* A failure that is not io_uring's comes again, and is reported then. */
-	int uring_result = engine_start(config, DSTOR_IO_URING, out);
-	int r = uring_result < 0 ? engine_start(config, DSTOR_IO_PREAD, out) : 0;
+	int uring_result = engine_start(config, &dstor_io_backends[0], out);
+	int r = uring_result < 0 ? engine_start(config, &dstor_io_backends[1], out) : 0;
 
 	if (r == 0)
 		(*out)->uring_error = -uring_result;

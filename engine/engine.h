@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "engine/io.h"
 #include "engine/quota.h"
 
 #include <dstor/stages.h>
@@ -19,19 +20,12 @@ enum {
 #define DSTOR_STAGING_MIN ((uint64_t)64 << 10)
 #define DSTOR_STAGING_MAX ((uint64_t)64 << 30)
 
-enum dstor_io_kind {
-	DSTOR_IO_AUTO, /* io_uring, or pread where the kernel refuses that */
-	DSTOR_IO_URING,
-	DSTOR_IO_PREAD,
-};
-
 /* Zero means the default. */
 struct dstor_engine_config {
 	uint32_t workers;
 	uint64_t staging_bytes;
-	enum dstor_io_kind io;
-	bool embedded; /* its one client is this process, which may name memory by address and resize the pool
-			*/
+	const struct dstor_io_backend *io; /* the default is io_uring, or pread where that is refused */
+	bool embedded; /* its one client is this process, which may wrap memory and resize the pool */
 	struct dstor_quotas quotas;    /* an embedded engine has none */
 	struct dstor_exports *exports; /* the engine takes a reference */
 };

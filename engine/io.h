@@ -47,18 +47,27 @@ struct dstor_io_ops {
 	int (*create)(const struct dstor_io_setup *setup, struct dstor_io **out);
 	void (*destroy)(struct dstor_io *io);
 
-	/* Makes later reads into this memory cheaper, if it can. With a size of 0 it only lets go of the
-	 * last. */
+	/* Makes later reads into this memory cheaper, if it can. A size of 0 only lets go of the last. */
 	bool (*pin)(struct dstor_io *io, void *memory, uint64_t size);
 
-	/* The read may not begin before the next collect. */
+	/* The read need not begin before the next collect. */
 	void (*start)(struct dstor_io *io, struct dstor_io_read *read);
 
-	/* Fills @ended, which has room for the depth, and returns how many; maybe 0. Sets *@bell if that
-	 * rang. */
+	/* Fills @ended, which has room for the depth, and returns how many, or 0. Sets *@bell if it rang. */
 	unsigned (*collect)(struct dstor_io *io, enum dstor_io_wait wait, struct dstor_io_read **ended,
 			    bool *bell);
 };
 
 extern const struct dstor_io_ops dstor_io_uring;
 extern const struct dstor_io_ops dstor_io_pread;
+
+struct dstor_io_backend {
+	const char *name; /* as --io, the configuration and the statistics spell it */
+	const struct dstor_io_ops *ops;
+	unsigned workers_per_cpu; /* by default; with one read in flight each, it takes several */
+};
+
+extern const struct dstor_io_backend dstor_io_backends[];
+
+/* A failure's text lists the names. */
+int dstor_io_find(const char *name, const struct dstor_io_backend **out);

@@ -92,6 +92,13 @@ void dstor_counters_of(const struct dstor_peer *peer, const struct dstor_feed *f
 	};
 }
 
+static const char *io_of(const struct dstor_source *source)
+{
+	if (source->nvme)
+		return "nvme";
+	return source->remote ? "pread" : source->object.peer->engine->io->name;
+}
+
 static bool describe_object(struct dstor_client_stats *client, const struct dstor_object *object)
 {
 	if (object->kind == DSTOR_OBJECT_REGION) {
@@ -104,9 +111,8 @@ static bool describe_object(struct dstor_client_stats *client, const struct dsto
 
 		*file = (struct dstor_file_stats){
 			.name = strdup(source->name),
+			.io = io_of(source),
 			.direct = source->direct,
-			.remote = source->remote,
-			.passthrough = source->nvme,
 			.polled = source->nvme && source->nvme->polled,
 			.alignment = source->alignment,
 			.read_max = source->read_max,
@@ -184,7 +190,7 @@ static bool describe_engine(struct dstor_engine_stats *stats, struct dstor_engin
 	DSTOR_LOCKED(&engine->lock);
 	size_t visible = 0;
 
-	stats->io = engine->io;
+	stats->io = engine->io->name;
 	stats->uring_error = engine->uring_error;
 	stats->staging_registered = atomic_load(&engine->pinning) > 0;
 	stats->simd = engine->simd;

@@ -26,6 +26,8 @@ struct dstor_totals {
 	struct dstor_histogram latency_ns;  /* from submit to end */
 };
 
+void dstor_totals_add(struct dstor_totals *sum, const struct dstor_totals *part);
+
 struct dstor_usage {
 	struct dstor_totals counters; /* these include queues and clients that have gone */
 	uint64_t depth;		      /* entries submitted and not yet ended */
@@ -41,10 +43,9 @@ struct dstor_queue_stats {
 };
 
 struct dstor_file_stats {
-	char *name; /* as the client gave it */
+	char *name;	/* as the client gave it */
+	const char *io; /* what reads it: a back end's name, or "nvme" */
 	bool direct;
-	bool remote; /* couriers read it, with pread */
-	bool passthrough;
 	bool polled;
 	uint32_t alignment; /* what its reads are widened to */
 	uint32_t read_max;
@@ -71,8 +72,8 @@ struct dstor_user_stats {
 };
 
 struct dstor_engine_stats {
-	enum dstor_io_kind io; /* never AUTO */
-	int uring_error;       /* the errno with which io_uring was refused, if AUTO fell back; else 0 */
+	const char *io;	 /* the back end's name */
+	int uring_error; /* the errno with which io_uring was refused, if the default fell back; else 0 */
 	bool staging_registered;
 	enum dstor_simd simd;
 	uint32_t workers; /* without the one kept for realtime work */

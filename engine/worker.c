@@ -19,7 +19,6 @@ struct dstor_worker {
 	struct dstor_engine *engine;
 	unsigned index;
 	pthread_t thread;
-	const struct dstor_io_ops *ops;
 	struct dstor_tools tools;
 	uid_t decoder_uid;
 	uint64_t pinned_generation; /* of the pool that it has tried to pin, or 0 */
@@ -167,7 +166,7 @@ static void *run(void *argument)
 	struct dstor_io *io = NULL;
 
 	/* A ring belongs to the thread that makes it. */
-	int r = worker->ops->create(&setup, &io);
+	int r = engine->io->ops->create(&setup, &io);
 
 	/* All workers get the same answer from the kernel. */
 	if (r == 0 && worker->index == 0)
@@ -195,8 +194,7 @@ static void worker_free(struct dstor_worker *worker)
 
 DSTOR_DEFINE_CLEANUP(struct dstor_worker *, worker_free)
 
-int dstor_worker_start(struct dstor_engine *engine, unsigned index, const struct dstor_io_ops *ops,
-		       struct dstor_worker **out)
+int dstor_worker_start(struct dstor_engine *engine, unsigned index, struct dstor_worker **out)
 {
 	DSTOR_CLEANUP(worker_freep) struct dstor_worker *worker = calloc(1, sizeof(*worker));
 
@@ -204,7 +202,6 @@ int dstor_worker_start(struct dstor_engine *engine, unsigned index, const struct
 		return dstor_fail(ENOMEM, "out of memory");
 	worker->engine = engine;
 	worker->index = index;
-	worker->ops = ops;
 	sem_init(&worker->started, 0, 0);
 
 	int r = dstor_decoder_new(engine->simd, &worker->tools.decoder);

@@ -6,8 +6,7 @@
 struct dstor_worker;
 
 /* Returns once its back end is set up. */
-int dstor_worker_start(struct dstor_engine *engine, unsigned index, const struct dstor_io_ops *ops,
-		       struct dstor_worker **out);
+int dstor_worker_start(struct dstor_engine *engine, unsigned index, struct dstor_worker **out);
 
 /* The engine must be stopping. Accepts NULL. */
 void dstor_worker_join(struct dstor_worker *worker);

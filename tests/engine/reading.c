@@ -103,7 +103,7 @@ static void start_direct(void)
 	fixture_start();
 	assert_ok(dstor_engine_stats_new(the.ds->engine, 0, &stats));
 
-	bool usable = stats->io == DSTOR_IO_URING && stats->clients[0].files[0].direct;
+	bool usable = strcmp(stats->io, "uring") == 0 && stats->clients[0].files[0].direct;
 
 	dstor_engine_stats_free(stats);
 	if (!usable)
