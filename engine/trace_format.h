@@ -13,6 +13,7 @@
 enum {
 	DSTOR_TRACE_VERSION = 1,
 	DSTOR_TRACE_NAME_MAX = 448,
+	DSTOR_TRACE_NO_STEP = 0xffff,
 };
 
 enum dstor_trace_block_flags {
@@ -92,7 +93,7 @@ struct dstor_trace_request {
 	uint32_t dest_size;
 	int32_t result;
 	int16_t priority; /* that it had in the end */
-	uint16_t failed_step;
+	uint16_t failed_step; /* or DSTOR_TRACE_NO_STEP */
 };
 
 _Static_assert(sizeof(struct dstor_trace_block) == 40, "file format");

@@ -88,7 +88,7 @@ void dstor_trace_job_end(struct dstor_feed *feed, const struct dstor_job *job, u
 		.dest_size = job->pipeline.keep_size,
 		.result = job->verdict.result,
 		.priority = priority_of(job->level),
-		.failed_step = job->verdict.step,
+		.failed_step = job->begun && job->verdict.result ? job->verdict.step : DSTOR_TRACE_NO_STEP,
 	};
 
 	dstor_trace_emit(feed, job->file, &request.head);
@@ -116,7 +116,7 @@ void dstor_trace_entry_end(struct dstor_feed *feed, const struct dstor_ring_entr
 		.dest_size = entry->dest_size,
 		.result = result,
 		.priority = priority_of(dstor_max(feed->level, *dstor_feed_slot(feed, position))),
-		.failed_step = DSTOR_STEP_COUNT,
+		.failed_step = DSTOR_TRACE_NO_STEP,
 	};
 
 	dstor_trace_emit(feed, file, &request.head);

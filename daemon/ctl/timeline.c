@@ -87,7 +87,8 @@ void timeline_work(FILE *out, const struct names *names, const struct dstor_trac
 			continue;
 		open_event(out, 'B', names->engine_pid, work->thread, now_ns);
 		fprintf(out,
-			"\"cat\":\"stage\",\"name\":\"%s\",\"args\":{\"client\":%u,\"queue\":%s,\"position\":"
+			"\"cat\":\"stage\",\"name\":\"%s\",\"args\":{\"client_pid\":%u,\"queue\":%s,"
+			"\"position\":"
 			"%" PRId64 "}}",
 			dstor_step_name(step), names->client_pid, names->queue, number(work->position));
 		now_ns += work->step_ns[step];
@@ -130,7 +131,7 @@ static void print_result(FILE *out, const struct dstor_trace_request *request)
 		request->result < 0 && request->result > -4096 ? strerrorname_np(-request->result) : NULL;
 
 	fprintf(out, ",\"result\":\"%s\"", request->result == 0 ? "ok" : name ? name : "unknown");
-	if (request->result != 0 && request->result != -ECANCELED && request->failed_step < DSTOR_STEP_COUNT)
+	if (request->failed_step < DSTOR_STEP_COUNT)
 		fprintf(out, ",\"failed_in\":\"%s\"", dstor_step_name(request->failed_step));
 }
 
