@@ -18,20 +18,25 @@ enum {
 	DECODE_BYTES_BESIDE_IDLERS = 256 << 10,
 	DECODE_BYTES_WHILE_BUSY = 1 << 20,
 	DECODE_BYTES_WHILE_STARVED = 4 << 20,
+	PUT_OFF_BYTES_MAX = 2 << 20, /* with more in hand, ends would be reported too late */
 
 	/* For one visit, so that the lock is held briefly. */
 	VISIT_TURNS = 32,
 	VISIT_BYTES = 1 << 20,
 	BREATHER_US = 20, /* between two visits that only retire */
-	/* The device hears of no read until the visit's last is prepared, so while it has few, a visit is
-	 * shorter: it ends once it has either of these, which keep the device busy until the next. */
+	/*
+	 * The device hears of no read until the visit's last is prepared, so while it has few, a visit is
+	 * shorter: it ends once it has either of these, which keep the device busy until the next.
+	 */
 	VISIT_DIRECT_SPANS_MIN = 8,
 	VISIT_DIRECT_BYTES_MIN = 128 << 10,
 
 	/* A stream that decodes more slowly than this is charged by its time. */
 	SLOWEST_NS_PER_BYTE = 10,
-	/* A larger one can be made to take minutes. So in a daemon it has a worker to itself, and one user's
-	 * leave a worker free. */
+	/*
+	 * A larger one can be made to take minutes. So in a daemon it has a worker to itself, and one user's
+	 * leave a worker free.
+	 */
 	HUGE_DECODE_BYTES = 32 << 20,
 
 	IDLE_TURN_COST = 4096,	       /* of a turn that brings only statuses, signals or bad entries */
@@ -386,11 +391,22 @@ static void see_pool(struct dstor_engine *engine, struct dstor_hand *hand)
 		eventfd_read(engine->summons, &(eventfd_t){0});
 }
 
+/* Whether the worker has something short to run, and nothing but its ends to tell the others. */
+static bool can_put_off_visit(const struct dstor_hand *hand)
+{
+	return hand->has_ready && !hand->bell_count && !hand->sleeper && !hand->realtime_spans &&
+	       hand->decode_cost + hand->plain_cost <= PUT_OFF_BYTES_MAX;
+}
+
 enum dstor_next dstor_dispatch(struct dstor_engine *engine, struct dstor_hand *hand, uint64_t now_ns)
 {
 	struct dstor_wakes wakes = {0};
 
-	pthread_mutex_lock(&engine->lock);
+	/* With many workers the lock is often taken, and to sleep on it lasts as long as a span's decode. */
+	if (!can_put_off_visit(hand))
+		pthread_mutex_lock(&engine->lock);
+	else if (pthread_mutex_trylock(&engine->lock) != 0)
+		return DSTOR_NEXT_WORK;
 	see_pool(engine, hand);
 	set_sleeping(&engine->crews[hand->crew], hand, false, false);
 	hand_in(engine, hand, now_ns);

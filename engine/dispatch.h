@@ -1,5 +1,4 @@
-/* Where a worker meets the rest of the engine: under the lock, it hands in what it finished and is dealt
- * more. */
+/* Where a worker meets the rest of the engine, to hand in what it finished and be dealt more. */
 #pragma once
 
 #include "engine/core.h"
@@ -47,4 +46,5 @@ struct dstor_hand {
 
 void dstor_hand_init(struct dstor_hand *hand, enum dstor_crew_kind crew, unsigned depth);
 
+/* One visit, under the lock. If that is taken, a worker that has work ready may be sent back to it. */
 enum dstor_next dstor_dispatch(struct dstor_engine *engine, struct dstor_hand *hand, uint64_t now_ns);

@@ -172,6 +172,12 @@ static bool try_merge(struct draft *draft, struct dstor_job *job, const struct d
 	return true;
 }
 
+static bool is_full(const struct draft *draft)
+{
+	return draft->count == DSTOR_SPAN_JOBS_MAX ||
+	       (draft->decodes && draft->cost + COST_MIN > DECODE_COST_MAX);
+}
+
 /* Moves the jobs that it merges to @merged. A job may touch only after a later one has filled the gap. */
 static void draft_neighbours(struct draft *draft, struct dstor_list *waiting, struct dstor_list *merged,
 			     const struct dstor_span_limits *limits)
@@ -179,7 +185,7 @@ static void draft_neighbours(struct draft *draft, struct dstor_list *waiting, st
 	for (unsigned before = 0; before != draft->count;) {
 		before = draft->count;
 		DSTOR_LIST_FOR_EACH(struct dstor_job, job, waiting, link) {
-			if (draft->count == DSTOR_SPAN_JOBS_MAX)
+			if (is_full(draft))
 				return;
 			/* NOLINTNEXTLINE(clang-analyzer-core.*): it lets the walk stray into @merged */
 			if (job->file == draft->leader->file && try_merge(draft, job, limits))

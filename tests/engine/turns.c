@@ -1,11 +1,13 @@
 /* One client's long work leaves the lock, and a worker, to the others. */
 #include "base/cleanup.h"
+#include "engine/dispatch.h"
 #include "engine/engine.h"
 #include "engine/feed.h"
 #include "tests/client/fixture.h"
 #include "tests/engine/raw.h"
 
 #include <semaphore.h>
+#include <string.h>
 #include <sys/socket.h>
 
 enum {
@@ -18,6 +20,7 @@ enum {
 
 static sem_t entered, released;
 static uint64_t longest_step;
+static atomic_uint visits_put_off;
 
 bool __real_dstor_timeline_publish(struct dstor_timeline *timeline, uint64_t value);
 bool __wrap_dstor_timeline_publish(struct dstor_timeline *timeline, uint64_t value);
@@ -28,6 +31,16 @@ bool __wrap_dstor_timeline_publish(struct dstor_timeline *timeline, uint64_t val
 	if ((uintptr_t)timeline % DSTOR_RING_HEADER_SIZE == offsetof(struct dstor_ring_header, retired))
 		longest_step = dstor_max(longest_step, value - dstor_timeline_value(timeline));
 	return __real_dstor_timeline_publish(timeline, value);
+}
+
+int __wrap_pthread_mutex_trylock(pthread_mutex_t *mutex);
+
+/* As if another worker always had the engine's lock just then. */
+int __wrap_pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+	(void)mutex;
+	visits_put_off++;
+	return EBUSY;
 }
 
 static int64_t decode_when_released(void *context, const void *source, size_t source_size, void *output,
@@ -74,6 +87,60 @@ Test(turns, a_backlog_retires_in_short_holds_of_the_lock, .init = start)
 	assert_ok(dstor_fence_wait(fence, BACKLOG, LONG_NS));
 	fixture_end();
 	cr_assert_eq(longest_step, DSTOR_FEED_SCAN_MAX);
+}
+
+Test(turns, a_worker_that_finds_the_lock_taken_decodes_on_and_loses_nothing)
+{
+	const uint32_t size = 256 << 10, count = BUFFER_SIZE / size;
+
+	setenv("DSTOR_TEST_HOST", "embedded", 1);
+	fixture_start_with(&(struct dstor_options){.workers = 1});
+
+	uint32_t stream_size;
+	const uint8_t *stream = compress_bytes(DSTOR_COMPRESSION_ZLIB, the.bytes, size, &stream_size);
+	struct dstor_request request = {.source_buffer = new_buffer(stream_size),
+					.source_size = stream_size,
+					.dest_buffer = the.buffer,
+					.dest_size = size,
+					.stages.compression = DSTOR_COMPRESSION_ZLIB};
+
+	memcpy(dstor_buffer_data(request.source_buffer), stream, stream_size);
+	for (; request.dest_offset < BUFFER_SIZE; request.dest_offset += size)
+		enqueue(the.queue, request);
+	assert_ok(test_drain(the.ds, the.queue));
+	for (size_t i = 0; i < count; i++)
+		cr_assert(memcmp(the.dest + i * size, the.bytes, size) == 0, "stream %zu", i);
+	cr_assert_gt(visits_put_off, 0);
+	fixture_end();
+}
+
+/* A doorbell is heard once, and a sleeper is counted on to hear the next. */
+Test(turns, a_visit_that_others_wait_for_is_never_put_off)
+{
+	const struct dstor_hand hands[] = {
+		{.has_ready = false},
+		{.has_ready = true, .bell_count = 1},
+		{.has_ready = true, .sleeper = true},
+		{.has_ready = true, .realtime_spans = 1},
+		{.has_ready = true, .decode_cost = 32 * DSTOR_MIB},
+		{.has_ready = true},
+	};
+	struct dstor_engine *engine = NULL;
+
+	assert_ok(dstor_engine_new(&(struct dstor_engine_config){.workers = 1}, &engine));
+	for (size_t i = 0; i < DSTOR_COUNT_OF(hands); i++) {
+		struct dstor_hand hand = hands[i];
+
+		hand.spans = 1;
+		dstor_list_init(&hand.finished);
+		dstor_list_init(&hand.dealt);
+		pthread_mutex_lock(&engine->lock);
+		engine->crews[hand.crew].sleepers += hand.sleeper;
+		pthread_mutex_unlock(&engine->lock);
+		dstor_dispatch(engine, &hand, dstor_now_ns());
+		cr_assert_eq(visits_put_off, i + 1 == DSTOR_COUNT_OF(hands), "hand %zu", i);
+	}
+	dstor_engine_free(engine);
 }
 
 static struct raw *connect_to(struct dstor_engine *engine)
