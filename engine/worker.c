@@ -42,7 +42,10 @@ static void listen_to_bells(struct dstor_worker *worker, int timeout_ms)
 	hand->bell_count = count > 0 ? (unsigned)count : 0;
 }
 
-/* Pinned pages cannot move, so this waits for the first read, by when staging is on its node. */
+/*
+ * Pinned pages cannot move, so this waits for the first direct read, by when staging is on its node. A cached
+ * read gains nothing by it, and would wait for the whole pool to be faulted in.
+ */
 static void pin_pool(struct dstor_worker *worker, const struct dstor_pool *pool)
 {
 	struct dstor_engine *engine = worker->engine;
@@ -71,7 +74,7 @@ static void start_dealt(struct dstor_worker *worker, uint64_t now_ns)
 			dstor_list_move(&worker->reader.ready, &span->link);
 			continue;
 		}
-		if (span->file && span->lease.data) {
+		if (span->direct && span->lease.data) {
 			if (!worker->pinned_generation)
 				pin_pool(worker, span->lease.pool);
 			span->pinned = span->lease.pool->generation == worker->pinned_generation;
@@ -107,8 +110,7 @@ static void run_ready(struct dstor_worker *worker)
 	}
 }
 
-/* Else a thread that is woken for a realtime request often waits behind a decode until the next clock tick.
- */
+/* Else a thread that is woken for a realtime request often waits for the next clock tick. */
 static void set_gentle(struct dstor_worker *worker, bool gentle)
 {
 	worker->reader.gentle = gentle;
@@ -140,8 +142,7 @@ static void work(struct dstor_worker *worker)
 
 		bool rang = dstor_reader_advance(&worker->reader, waits[next]);
 
-		/* A worker that slept counts as asleep until its next visit, so it makes that before any long
-		 * work. */
+		/* A worker counts as asleep until its next visit, so that comes before any long work. */
 		if (next == DSTOR_NEXT_WORK || !hand->decode_spans)
 			run_ready(worker);
 		hand->has_ready = !dstor_list_is_empty(&worker->reader.ready);

@@ -264,6 +264,21 @@ Test(reading, a_bad_block_fails_only_the_request_that_needs_it)
 	fixture_end();
 }
 
+Test(reading, only_a_direct_read_pins_the_pool, .init = start_direct)
+{
+	struct dstor_request direct = compressed_read(DSTOR_COMPRESSION_LZ4, 65536), cached = direct;
+	const uint8_t *stream = compress_bytes(DSTOR_COMPRESSION_LZ4, the.bytes, 65536, &cached.source_size);
+
+	cached.file = new_file(stream, cached.source_size, DSTOR_FILE_CACHED);
+	assert_ok(dstor_set_staging(the.ds, 512 << 10));
+	assert_ok(run_request(cached));
+	cr_assert_eq(pins, 0);
+	assert_ok(run_request(direct));
+	if (!pins)
+		cr_skip_test("this needs staging that can be registered");
+	fixture_end();
+}
+
 Test(reading, workers_that_sleep_unpin_a_pool_that_is_replaced, .init = start_direct)
 {
 	/* Small enough for the usual ulimit -l. */
