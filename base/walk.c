@@ -16,7 +16,7 @@ static int compare_names(const FTSENT **left, const FTSENT **right)
 int dstor_walk_files(char **paths, dstor_walk_visitor *visit, void *context)
 {
 	DSTOR_CLEANUP(fts_closep) FTS *tree = fts_open(paths, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
-	int r = tree ? 0 : dstor_fail_errno("cannot read the textures");
+	int r = tree ? 0 : dstor_fail_errno("cannot list the files");
 
 	for (const FTSENT *entry; r == 0 && (entry = fts_read(tree));) {
 		if (entry->fts_info == FTS_F)

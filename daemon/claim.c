@@ -54,8 +54,7 @@ static int remove_if_stale(const char *path)
 	if (!S_ISSOCK(status.st_mode))
 		return dstor_fail(EEXIST, "%s exists and is not a socket", path);
 
-	/* Only a dead socket refuses a datagram socket. A live one is not even woken: it has the wrong type.
-	 */
+	/* Only a dead socket refuses a datagram socket. A live one has the wrong type, and sleeps on. */
 	DSTOR_CLEANUP(dstor_closep) int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	if (probe >= 0 &&

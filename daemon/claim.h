@@ -15,8 +15,7 @@ struct claim {
 
 #define CLAIM_NONE ((struct claim){.lock_fd = -1})
 
-/* Removes a stale socket at @path. -EADDRINUSE if somebody listens or is about to, -EEXIST for other files.
- */
+/* Removes a stale socket at @path. -EADDRINUSE if one listens or is about to, -EEXIST for other files. */
 int claim_take(struct claim *claim, const char *path);
 void claim_release(struct claim *claim);
 

@@ -9,8 +9,7 @@
 /* The line that comes before a trace's blocks. */
 #define COMMAND_TRACE_REPLY "{\"trace\":true}\n"
 
-/* The reply to the @size bytes of @request, which the user @viewer sent. A request for a trace gets none, and
- * sets *@wants_trace. */
+/* The reply to @viewer's @request of @size bytes. One for a trace gets none, and sets *@wants_trace. */
 char *command_answer(struct dstor_engine *engine, uid_t viewer, const char *request, size_t size,
 		     bool *wants_trace);
 

@@ -165,8 +165,7 @@ static int start_trace(struct connection *connection)
 	return r;
 }
 
-/* The reader has ended its input, or said more. After its last block the tracer hangs up, which ends the
- * connection. */
+/* The reader has ended its input, or said more. The tracer hangs up after its last block. */
 static int stop_trace(struct connection *connection)
 {
 	dstor_tracer_stop(connection->tracer, 0);

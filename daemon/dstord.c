@@ -117,8 +117,7 @@ static void raise_descriptor_limit(void)
 	}
 }
 
-/* A loop that SIGTERM and SIGINT end. Make it before any thread, so that all threads block those two and
- * SIGHUP. */
+/* SIGTERM and SIGINT end it. Make it before any thread, so that all of them block those and SIGHUP. */
 static int loop_new(sd_event **loop)
 {
 	static const int stop_signals[] = {SIGTERM, SIGINT};

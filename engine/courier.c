@@ -1,6 +1,7 @@
 #include "engine/courier.h"
 
 #include "base/thread.h"
+#include "engine/feed.h"
 #include "engine/peer.h"
 #include "engine/reader.h"
 

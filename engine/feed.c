@@ -1,5 +1,6 @@
 #include "engine/feed.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/error.h"
 
@@ -120,17 +121,12 @@ void dstor_feed_free(struct dstor_feed *feed)
 static int register_doorbell(struct dstor_engine *engine, struct dstor_feed *feed)
 {
 	size_t number = (size_t)feed->doorbell;
+	size_t cleared = engine->doorbell_limit;
 
-	if (number >= engine->doorbell_limit) {
-		size_t limit = 2 * number + 16;
-		struct dstor_feed **feeds = reallocarray(engine->feeds_by_doorbell, limit, sizeof(*feeds));
-
-		if (!feeds)
-			return dstor_fail(ENOMEM, "out of memory");
-		memset(feeds + engine->doorbell_limit, 0, (limit - engine->doorbell_limit) * sizeof(*feeds));
-		engine->feeds_by_doorbell = feeds;
-		engine->doorbell_limit = limit;
-	}
+	if (DSTOR_RESERVE(engine->feeds_by_doorbell, engine->doorbell_limit, number + 1) < 0)
+		return dstor_fail(ENOMEM, "out of memory");
+	while (cleared < engine->doorbell_limit)
+		engine->feeds_by_doorbell[cleared++] = NULL;
 	engine->feeds_by_doorbell[number] = feed;
 
 	for (int kind = 0; kind < (feed->level == DSTOR_LEVEL_REALTIME ? DSTOR_CREW_COUNT : 1); kind++) {
@@ -182,8 +178,7 @@ void dstor_lane_set_state(struct dstor_lane *lane, enum dstor_lane_state state)
 		dstor_scheduler_remove(&lane->flow);
 	dstor_list_remove(&lane->stalled_link);
 
-	/* A stalled lane keeps the turn that it had won. They return last one first, so in their old order.
-	 */
+	/* A stalled lane keeps its turn. They return last one first, so in their old order. */
 	if (state == DSTOR_LANE_SCHEDULED)
 		dstor_scheduler_add(&engine->scheduler, &lane->flow, lane->state == DSTOR_LANE_STALLED);
 	lane->state = state;

@@ -23,16 +23,15 @@ enum dstor_feed_state {
 
 /* A slot's private state. */
 enum {
-	DSTOR_SLOT_FRESH, /* then one for each level that an entry can be promoted to, as in enum dstor_mark
-			   */
+	DSTOR_SLOT_FRESH, /* then one for each level of promotion, as in enum dstor_mark */
 	DSTOR_SLOT_RUNNING = DSTOR_LEVEL_COUNT, /* it has a job */
 	DSTOR_SLOT_MARKER,			/* a status, signal or wait, which acts when it retires */
 	DSTOR_SLOT_ENDED,			/* plus its errno */
 };
 
+/* Entries that are passed over at a time, so that the lock is held briefly. */
 enum {
-	DSTOR_FEED_SCAN_MAX =
-		4096 /* entries that are passed over at a time, so that the lock is held briefly */
+	DSTOR_FEED_SCAN_MAX = 4096
 };
 
 enum dstor_lane_state {
@@ -188,8 +187,7 @@ bool dstor_feed_steer_some(struct dstor_feed *feed);
 
 /* ---- marker.c: statuses, signals and waits ---- */
 
-/* Whether no unmet wait lies at or below @position. It may also give false after DSTOR_FEED_SCAN_MAX entries.
- */
+/* Whether no unmet wait lies at or below @position. Also false after DSTOR_FEED_SCAN_MAX entries. */
 bool dstor_feed_clear(struct dstor_feed *feed, uint64_t position);
 
 /* Lets a held feed go on if its wait is met. */
@@ -217,3 +215,6 @@ void dstor_feed_raise(struct dstor_feed *feed, struct dstor_timeline *timeline, 
  * is released. Returns the number of entries that retired.
  */
 uint64_t dstor_feeds_publish(struct dstor_engine *engine, struct dstor_wakes *wakes);
+
+/* How any thread but a worker ends a hold of the lock in which entries ended, or lanes were scheduled. */
+void dstor_publish_and_unlock(struct dstor_engine *engine);

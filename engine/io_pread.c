@@ -8,8 +8,7 @@ struct pread_io {
 	struct dstor_io_read *started;
 };
 
-/* A killed process closes nothing before its threads have left their reads, so the drain pipe needs no help.
- */
+/* A killed process closes nothing until its threads have left their reads, so the drain pipe is safe. */
 static int create(const struct dstor_io_setup *setup, struct dstor_io **out)
 {
 	struct pread_io *self = malloc(sizeof(*self));

@@ -1,5 +1,4 @@
-/* The entries that are no requests. A status or signal acts when it retires, and a wait when it is reached.
- */
+/* Entries that are no requests. A status or signal acts when it retires, and a wait when it is reached. */
 #include "engine/feed.h"
 
 #include <errno.h>

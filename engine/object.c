@@ -79,8 +79,7 @@ static int examine(int fd, uint32_t system_type, struct statx *status)
 		return 0;
 	if (errno != EACCES || system_type != FUSE_SUPER_MAGIC)
 		return -1;
-	/* Without allow_other, FUSE describes a file only to its own user, but reads it for anyone who has it
-	 * open. */
+	/* Without allow_other, FUSE describes a file only to its own user, but reads it for any holder. */
 	*status = (struct statx){.stx_mode = S_IFREG};
 	return 0;
 }

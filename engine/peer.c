@@ -95,16 +95,6 @@ static bool collect_garbage(struct dstor_peer *peer)
 
 /* ---- The thread ---- */
 
-void dstor_publish_and_unlock(struct dstor_engine *engine)
-{
-	struct dstor_wakes wakes = {0};
-
-	dstor_feeds_publish(engine, &wakes);
-	dstor_wakes_call_workers(&wakes, engine);
-	pthread_mutex_unlock(&engine->lock);
-	dstor_wakes_send(&wakes, engine);
-}
-
 void dstor_peer_close(struct dstor_peer *peer)
 {
 	if (peer->closed)

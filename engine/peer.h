@@ -19,9 +19,6 @@ int dstor_peer_add(struct dstor_peer *peer, struct dstor_object *object, uint64_
 /* With the lock. */
 void dstor_peer_release(struct dstor_peer *peer, struct dstor_object *object);
 
-/* After entries have ended, or lanes have been scheduled. */
-void dstor_publish_and_unlock(struct dstor_engine *engine);
-
 /* ---- answer.c ---- */
 
 /* Answers one message. A hang-up or a broken protocol closes the peer. */

@@ -88,8 +88,7 @@ static bool absorb(struct dstor_read *read)
 	}
 
 	uint64_t reached = read->io.offset + (uint64_t)result;
-	/* A direct read can go on only from an aligned offset. If that is no step forward, the file has
-	 * ended. */
+	/* A direct read goes on from an aligned offset. If that is no step forward, the file has ended. */
 	uint64_t resume = dstor_align_down(reached, span->file->alignment);
 
 	span->bytes_read += (uint64_t)result;

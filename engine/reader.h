@@ -1,5 +1,4 @@
-/* One worker's reads: splits spans at 512 KiB, keeps the back end full, and retries what came back
- * unfinished. */
+/* One worker's reads: splits spans at 512 KiB, keeps the back end full, and retries unfinished reads. */
 #pragma once
 
 #include "engine/io.h"
@@ -19,8 +18,7 @@ struct dstor_reader {
 	struct dstor_list unstarted; /* spans with reads still to start */
 	struct dstor_list ready;     /* spans whose reads have all ended, for the worker to take */
 	unsigned in_flight;
-	bool gentle; /* large streams are read a little at a time, so that a realtime read finds the device
-			free */
+	bool gentle; /* large streams are read in small steps, to keep the device free for realtime work */
 	struct dstor_read *free_reads;
 	struct dstor_read reads[DSTOR_IO_DEPTH_MAX];
 };

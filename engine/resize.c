@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "engine/feed.h"
-#include "engine/peer.h"
 #include "engine/worker.h"
 
 #include <sys/eventfd.h>

@@ -156,3 +156,13 @@ uint64_t dstor_feeds_publish(struct dstor_engine *engine, struct dstor_wakes *wa
 	}
 	return count;
 }
+
+void dstor_publish_and_unlock(struct dstor_engine *engine)
+{
+	struct dstor_wakes wakes = {0};
+
+	dstor_feeds_publish(engine, &wakes);
+	dstor_wakes_call_workers(&wakes, engine);
+	pthread_mutex_unlock(&engine->lock);
+	dstor_wakes_send(&wakes, engine);
+}

@@ -72,8 +72,7 @@ struct dstor_span_limits {
 /* Fills in job->plain and job->in_place. */
 void dstor_job_classify(struct dstor_job *job);
 
-/* Marks the jobs in @waiting, at most DSTOR_SPAN_JOBS_MAX, that touch no other, so that none is searched for.
- */
+/* Marks the jobs in @waiting, at most DSTOR_SPAN_JOBS_MAX, that touch no other. That spares a search. */
 void dstor_jobs_mark_loners(struct dstor_list *waiting);
 
 /* What the scheduler charges for all of @job. */
@@ -88,13 +87,11 @@ struct dstor_span *dstor_span_new(struct dstor_list *waiting, const struct dstor
 /* Frees a span that was not dealt, and gives its jobs back to the front of @waiting. */
 void dstor_span_dissolve(struct dstor_span *span, struct dstor_list *waiting);
 
-/* Where the source's bytes from @offset to @end go. Returns the number of vectors; @single holds a lone one.
- */
+/* Where the source's bytes from @offset to @end go. Returns how many vectors; @single holds a lone one. */
 unsigned dstor_span_locate(struct dstor_span *span, uint64_t offset, uint64_t end, struct iovec *single,
 			   const struct iovec **vectors);
 
-/* Turns the bytes that were read into each job's result, and leaves in @span only the jobs that have ended.
- */
+/* Turns the bytes that were read into each job's result. Only the jobs that have ended stay in @span. */
 void dstor_span_run(struct dstor_span *span, struct dstor_tools *tools, uint8_t *worker_scratch);
 
 static inline uint64_t dstor_span_input_size(const struct dstor_span *span)

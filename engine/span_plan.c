@@ -11,8 +11,7 @@ enum {
 	GAP_MAX = 4096, /* padding between neighbours that is cheaper to read than to skip */
 	/* One worker decodes a whole span, so a longer one would leave the others waiting. */
 	DECODE_COST_MAX = 256 * 1024,
-	/* A device may take as long over each piece of memory as over a whole read. Below this, copying is
-	 * faster. */
+	/* Each piece of memory may cost a device as much as a whole read. Below this, a copy is faster. */
 	SEGMENT_MIN = 16 * 1024,
 };
 

@@ -98,7 +98,6 @@ int dstor_staging_lease(struct dstor_staging *staging, struct dstor_staging_acco
 void dstor_staging_return(struct dstor_staging *staging, struct dstor_staging_account *account,
 			  const struct dstor_lease *lease);
 
-/* These are slow, and so are called without the lock. They do nothing for a lease in the pool.
- */
+/* These are slow, and so are called without the lock. They do nothing for a lease in the pool. */
 int dstor_lease_map(struct dstor_lease *lease);
 void dstor_lease_unmap(struct dstor_lease *lease);

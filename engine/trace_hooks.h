@@ -12,8 +12,7 @@ static inline bool dstor_tracing(void)
 	return __builtin_expect(atomic_load_explicit(&dstor_tracer_count, memory_order_relaxed) != 0, 0);
 }
 
-/* ---- trace_hooks.c. Call these only if dstor_tracing(), and but for the first under the engine's lock. ----
- */
+/* ---- trace_hooks.c: only if dstor_tracing(), and but for the first under the engine's lock ---- */
 
 /* The worker is about to run @job, one of @span's. Makes span->trace. */
 void dstor_trace_run(struct dstor_span *span, const struct dstor_job *job);
@@ -30,7 +29,6 @@ void dstor_trace_entry_end(struct dstor_feed *feed, const struct dstor_ring_entr
 
 /* ---- trace.c ---- */
 
-/* Gives a record to each tracer that may see @feed, after the names of its client, @feed and @file (or NULL).
- */
+/* Gives a record to each tracer that may see @feed, after the names that it needs. @file may be NULL. */
 void dstor_trace_emit(const struct dstor_feed *feed, const struct dstor_source *file,
 		      const struct dstor_trace_head *record);

@@ -1,13 +1,13 @@
 #include "daemon/ctl/findings.h"
 
 #include "base/cleanup.h"
-#include "base/cli.h"
 #include "base/cpu.h"
 #include "base/simd.h"
 #include "base/units.h"
 #include "client/inspect.h"
 #include "daemon/ctl/link.h"
 #include "daemon/ctl/refusal.h"
+#include "daemon/report.h"
 #include "engine/engine.h"
 #include "engine/object.h"
 #include "proto/address.h"
@@ -35,13 +35,6 @@ enum {
 DSTOR_DEFINE_CLEANUP(FTS *, fts_close)
 DSTOR_DEFINE_CLEANUP(struct dstor_source *, dstor_source_free)
 
-static json_t *text_of(const char *text)
-{
-	DSTOR_CLEANUP(dstor_freep) char *escaped = dstor_cli_escape(text);
-
-	return json_string(escaped);
-}
-
 /* Takes over @facts, an object. */
 __attribute__((format(printf, 4, 5))) static json_t *finding(const char *status, json_t *facts,
 							     const char *remedy, const char *format, ...)
@@ -54,7 +47,7 @@ __attribute__((format(printf, 4, 5))) static json_t *finding(const char *status,
 	va_end(arguments);
 
 	json_t *object =
-		json_pack("{s:s,s:o,s:s?}", "status", status, "text", text_of(text), "remedy", remedy);
+		json_pack("{s:s,s:o,s:s?}", "status", status, "text", report_text(text), "remedy", remedy);
 
 	json_object_update_new(object, facts);
 	return object;
@@ -172,7 +165,8 @@ static json_t *find_export(const char *path, json_t *facts)
 
 json_t *find_direct_io(const char *path, bool named)
 {
-	json_t *facts = json_pack("{s:o,s:b,s:n}", "path", text_of(path), "direct", false, "alignment_bytes");
+	json_t *facts =
+		json_pack("{s:o,s:b,s:n}", "path", report_text(path), "direct", false, "alignment_bytes");
 
 	if (dstor_path_is_export(path))
 		return find_export(path, facts);
@@ -294,7 +288,7 @@ json_t *find_simd(void)
 static json_t *describe_daemon(const char *socket, const char *control)
 {
 	char usual[DSTOR_ADDRESS_PATH_MAX + sizeof(DSTOR_CONTROL_SUFFIX)];
-	json_t *facts = json_pack("{s:s,s:o}", "host", "daemon", "socket", text_of(socket));
+	json_t *facts = json_pack("{s:s,s:o}", "host", "daemon", "socket", report_text(socket));
 	const char *version, *io, *simd;
 	json_auto_t *stats = NULL;
 	json_t *refused;
@@ -313,8 +307,7 @@ static json_t *describe_daemon(const char *socket, const char *control)
 	return finding(fell_back ? NOTE : OK, facts,
 		       fell_back ? "Run `dsctl doctor` where the daemon runs, to learn why." : NULL,
 		       "Programs reach dstord %s (pid %d) at %s: workers %d, vector level %s, I/O %s%s%s. "
-		       "Its own limits count "
-		       "for io_uring, locked memory and CPUs, not those above.",
+		       "Its own limits count for io_uring, locked memory and CPUs, not those above.",
 		       version, pid, socket, workers, simd, io,
 		       fell_back ? ", since io_uring was refused to it: " : "",
 		       fell_back ? json_string_value(refused) : "");

@@ -1,5 +1,4 @@
-/* Tries what the engine would try. Each probe runs in a child, which a filter may kill or a daemon leave
- * waiting. */
+/* Tries what the engine would, each time in a child, which a filter may kill or a daemon leave waiting. */
 #pragma once
 
 #include "base/error.h"

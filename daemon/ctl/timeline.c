@@ -37,8 +37,8 @@ void progress_add(struct progress *progress, const struct dstor_trace_work *work
 void timeline_begin(FILE *out)
 {
 	/* An event that changes nothing, so that every other can open with a comma. */
-	fputs("{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":0,\"args\":{\"sort_"
-	      "index\":0}}",
+	fputs("{\"traceEvents\":[\n"
+	      "{\"ph\":\"M\",\"name\":\"process_sort_index\",\"pid\":0,\"args\":{\"sort_index\":0}}",
 	      out);
 }
 

@@ -15,8 +15,7 @@ enum wait_end {
 /* The value @text of @option, such as "0.5", in nanoseconds. A wrong one is a usage error. */
 uint64_t wait_parse_seconds(const char *option, const char *text);
 
-/* From here on SIGINT, SIGTERM and SIGHUP end nothing but a wait_until() on the descriptor that this gives.
- */
+/* From here on SIGINT, SIGTERM and SIGHUP end only a wait_until() on the descriptor that this gives. */
 int wait_catch_stops(void);
 
 /* @stops and @fd may be -1. A stop comes before the deadline, and that before @fd. */
