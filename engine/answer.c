@@ -84,6 +84,7 @@ static int on_hello(struct dstor_peer *peer, struct call *call)
 	peer->name = DSTOR_TAKE(name);
 	peer->notice_socket = dstor_take_fd(&own_end);
 	peer->staging.limit = dstor_staging_size_for(staging);
+	snprintf(call->reply.text, sizeof(call->reply.text), "%s", DSTOR_VERSION);
 	return REPLY_NOW;
 }
 
@@ -346,6 +347,8 @@ static int answer(struct dstor_peer *peer, struct call *call)
 		return dstor_fail(EPROTO, "a connection opens with one hello");
 	if (call->fds.count != handlers[type].fds)
 		return dstor_fail(EPROTO, "message type %u takes %zu descriptors", type, handlers[type].fds);
+	if (message->result && type != DSTOR_MESSAGE_HELLO)
+		return dstor_fail(EPROTO, "the reserved result of message type %u is not zero", type);
 	for (size_t i = handlers[type].body_size; i < sizeof(message->body); i++)
 		if (message->body.bytes[i])
 			return dstor_fail(EPROTO, "a reserved byte of message type %u is not zero", type);

@@ -2,14 +2,22 @@
 #include "engine/feed.h"
 
 #include <errno.h>
+#include <string.h>
 
+/* Every other field is reserved. */
 static bool is_well_formed(const struct dstor_ring_entry *entry)
 {
-	return dstor_op_is_marker(entry->op) &&
-	       (entry->op != DSTOR_OP_STATUS || entry->value <= UINT32_MAX) &&
-	       !(entry->flags | entry->list_count | entry->list | entry->swizzle_tiles |
-		 entry->dest_offset % 8) &&
-	       !dstor_entry_has_rows(entry);
+	const struct dstor_ring_entry bare = {
+		.op = entry->op,
+		.dest = entry->dest,
+		.dest_offset = dstor_align_down(entry->dest_offset, 8),
+		.tag = entry->tag,
+		.user_data = entry->user_data,
+		.value = entry->op == DSTOR_OP_STATUS ? (uint32_t)entry->value : entry->value,
+		.submitted_ns = entry->submitted_ns,
+	};
+
+	return dstor_op_is_marker(entry->op) && memcmp(entry, &bare, sizeof(bare)) == 0;
 }
 
 /* The status slot or timeline that @entry names. */

@@ -1,6 +1,8 @@
 /* A bad entry fails alone, and a broken protocol ends one connection. Against a real daemon. */
 #include "tests/engine/raw.h"
 
+#include "base/version.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
@@ -104,6 +106,9 @@ Test(protocol, a_bad_status_or_signal_writes_nothing, .init = start)
 		assert_entry_fails(bystander, good, entry.dest_offset = RAW_SIZE, EINVAL);
 		assert_entry_fails(bystander, good, entry.dest_offset = -(uint64_t)8, EINVAL);
 		assert_entry_fails(bystander, good, entry.dest_row_bytes = 1, EINVAL);
+		assert_entry_fails(bystander, good, entry.source = RAW_FILE, EINVAL);
+		assert_entry_fails(bystander, good, entry.crc32 = 1, EINVAL);
+		assert_entry_fails(bystander, good, entry.stages[7] = 1, EINVAL);
 	}
 	cr_assert_arr_eq(bystander->buffer.data, test_alloc(RAW_SIZE), RAW_SIZE);
 	end();
@@ -246,6 +251,7 @@ Test(protocol, a_broken_message_ends_that_connection, .init = start)
 		{.type = DSTOR_MESSAGE_ADD_FILE, .handle = RAW_QUEUE + 1},
 		{.type = DSTOR_MESSAGE_RELEASE, .handle = RAW_QUEUE + 1},
 		{.type = DSTOR_MESSAGE_RELEASE, .handle = RAW_FILE, .body.bytes[47] = 1},
+		{.type = DSTOR_MESSAGE_GET_COUNTERS, .result = 1},
 		{.type = DSTOR_MESSAGE_NUDGE, .handle = RAW_FILE},
 	};
 	struct raw *raw;
@@ -299,5 +305,6 @@ Test(protocol, a_newer_client_learns_both_versions, .init = start)
 	cr_assert(strstr(raw->reply.text, "1 to 1") && raw->reply.body.hello.newest_version == 1);
 	hello.body.hello.oldest_version = 1;
 	assert_ok(raw_call(raw, hello, -1));
+	cr_assert_str_eq(raw->reply.text, DSTOR_VERSION);
 	end();
 }
