@@ -66,7 +66,7 @@ start_daemon_with() {
 	export DSTOR_SOCKET=$scratch/socket-$1 DSTOR_DAEMON_UID=54321
 	setpriv --reuid=54321 --regid=54321 --clear-groups --inh-caps="$1" --ambient-caps="$1" \
 		./dstord --socket "$DSTOR_SOCKET" --config config.json &
-	until [ -S "$DSTOR_SOCKET.control" ]; do
+	until [ -S "$DSTOR_SOCKET" ]; do
 		kill -0 $! || fail "dstord did not start"
 		sleep 0.1
 	done
