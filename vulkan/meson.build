@@ -11,7 +11,7 @@ vulkan_sources += files('load/store.c')
 vulkan_sources += custom_target(
   input: 'load/store.comp',
   output: 'store_spirv.h',
-  command: [glslang, '--quiet', '--target-env', 'vulkan1.2', '--vn', 'store_spirv', '-o', '@OUTPUT@', '@INPUT@'],
+  command: [glslang, '--quiet', '--target-env', 'vulkan1.2', '--vn', 'dstor_store_spirv', '-o', '@OUTPUT@', '@INPUT@'],
 )
 subdir('decode')
 vulkan_sources += files('offload/dispatcher.c', 'offload/offload.c', 'offload/order.c', 'offload/route.c')

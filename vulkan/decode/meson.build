@@ -1,7 +1,7 @@
 decode_sources = files('batch.c', 'decoder.c', 'move.c', 'plan.c')
 decode_sources += files('bcpack/bcpack.c', 'bcpack/constants.c', 'gdeflate/gdeflate.c')
 
-# NAME: [source, arguments of glslang] gives NAME_spirv[] in "vulkan/decode/NAME_spirv.h".
+# NAME: [source, arguments of glslang] gives dstor_NAME_spirv[] in "vulkan/decode/NAME_spirv.h".
 decode_shaders = {
   'gdeflate': ['gdeflate/tile.comp'],
   'place': ['place.comp'],
@@ -24,7 +24,7 @@ foreach name, shader : decode_shaders
     depfile: name + '_spirv.d',
     command: [
       glslang, '--quiet', '--target-env', 'vulkan1.2', '-I' + meson.project_source_root(), arguments,
-      '--vn', name + '_spirv', '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
+      '--vn', 'dstor_' + name + '_spirv', '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
     ],
   )
 endforeach

@@ -17,10 +17,10 @@ enum {
 	OWN_WORDS = 4, /* before those of rearrange.glsl */
 };
 
-#define KERNEL(kernel)                                                                          \
-	{                                                                                       \
-		.name = #kernel, .spirv = kernel##_spirv, .spirv_size = sizeof(kernel##_spirv), \
-		.invocations = INVOCATIONS                                                      \
+#define KERNEL(kernel)                                                                   \
+	{                                                                                \
+		.name = #kernel, .spirv = dstor_##kernel##_spirv,                        \
+		.spirv_size = sizeof(dstor_##kernel##_spirv), .invocations = INVOCATIONS \
 	}
 
 const struct dstor_gpu_kernel dstor_gpu_place_kernel = KERNEL(place);

@@ -69,8 +69,8 @@ static VkResult create_layout(VkDevice device, struct dstor_vulkan_storer *store
 static VkResult create_pipeline(const struct dstor_vulkan *context, struct dstor_vulkan_storer *storer)
 {
 	VkShaderModuleCreateInfo module = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-					   .codeSize = sizeof(store_spirv),
-					   .pCode = store_spirv};
+					   .codeSize = sizeof(dstor_store_spirv),
+					   .pCode = dstor_store_spirv};
 	VkComputePipelineCreateInfo info = {
 		.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
 		.stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,

@@ -175,9 +175,10 @@ static uint32_t kernels_for(const struct dstor_stages *stages)
 	}
 
 static const struct dstor_gpu_kernel kernels[] = {
-	KERNEL(BC7, bcpack_bc7_spirv), KERNEL(BC6H, bcpack_bc6h_spirv), KERNEL(BC5, bcpack_bc5_spirv),
-	KERNEL(BC4, bcpack_bc4_spirv), KERNEL(BC3, bcpack_bc3_spirv),	KERNEL(BC2, bcpack_bc2_spirv),
-	KERNEL(BC1, bcpack_bc1_spirv),
+	KERNEL(BC7, dstor_bcpack_bc7_spirv), KERNEL(BC6H, dstor_bcpack_bc6h_spirv),
+	KERNEL(BC5, dstor_bcpack_bc5_spirv), KERNEL(BC4, dstor_bcpack_bc4_spirv),
+	KERNEL(BC3, dstor_bcpack_bc3_spirv), KERNEL(BC2, dstor_bcpack_bc2_spirv),
+	KERNEL(BC1, dstor_bcpack_bc1_spirv),
 };
 
 const struct dstor_gpu_codec dstor_gpu_bcpack = {kernels, DSTOR_COUNT_OF(kernels), kernels_for, plan_stream};

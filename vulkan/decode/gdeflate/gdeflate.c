@@ -76,8 +76,8 @@ static void fill_constants(const struct dstor_gpu_kernel *kernel, void *memory)
 
 static const struct dstor_gpu_kernel tile_kernel = {
 	.name = "gdeflate",
-	.spirv = gdeflate_spirv,
-	.spirv_size = sizeof(gdeflate_spirv),
+	.spirv = dstor_gdeflate_spirv,
+	.spirv_size = sizeof(dstor_gdeflate_spirv),
 	.invocations = GDEFLATE_LANES,
 	.shared_bytes = SHARED_BYTES,
 	.subgroup_operations = VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
