@@ -16,7 +16,10 @@ enum {
 	TURN_TILES = 8,
 	REAP_BATCH = 64,
 	RETRY_DOUBLINGS_MAX = 6,
+	ERROR_FIRST_SIZE = 288,
 };
+
+_Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
 int dstor_loads_init(struct dstor_residency *residency, struct dstor *ds)
 {
@@ -41,7 +44,7 @@ int dstor_loads_init(struct dstor_residency *residency, struct dstor *ds)
 		return dstor_fail(ENOMEM, "no memory for a residency's loads");
 	for (; loads->unused_count < options->max_loads; loads->unused_count++)
 		loads->unused[loads->unused_count] = (uint16_t)loads->unused_count;
-	return options->carrier.start ? 0 : dstor_queue_create(ds, &queue, &loads->queue);
+	return residency->carrier.start ? 0 : dstor_queue_create(ds, &queue, &loads->queue);
 }
 
 void dstor_loads_deinit(struct dstor_loads *loads)
@@ -149,7 +152,7 @@ static void note_error(const struct dstor_tile_load *load, int code, const char 
 int dstor_residency_take_error(struct dstor_residency *residency, struct dstor_error *out)
 {
 	struct dstor_error *own = &residency->loads.error, error = {.struct_size = sizeof(error)};
-	int r = dstor_versioned_write(out, &error, sizeof(error), sizeof(error));
+	int r = dstor_versioned_write(out, &error, sizeof(error), ERROR_FIRST_SIZE);
 
 	if (r >= 0 && residency->loads.queue)
 		r = dstor_queue_take_error(residency->loads.queue, &error);
@@ -161,7 +164,7 @@ int dstor_residency_take_error(struct dstor_residency *residency, struct dstor_e
 		error.failures += own->failures;
 	error.tag = 0;
 	*own = (struct dstor_error){0};
-	return dstor_versioned_write(out, &error, sizeof(error), sizeof(error));
+	return dstor_versioned_write(out, &error, sizeof(error), ERROR_FIRST_SIZE);
 }
 
 /* ---- Ends ---- */
@@ -301,7 +304,7 @@ void dstor_loads_finish(struct dstor_residency *residency, uint64_t frame, uint6
 
 static void promote(struct dstor_residency *residency, uint32_t number)
 {
-	const struct dstor_carrier *carrier = &residency->options.carrier;
+	const struct dstor_carrier *carrier = &residency->carrier;
 
 	residency->loads.all[number].is_promoted = true;
 	residency->counts.promotions++;
@@ -313,7 +316,7 @@ static void promote(struct dstor_residency *residency, uint32_t number)
 
 static void cancel(struct dstor_residency *residency, uint32_t number)
 {
-	const struct dstor_carrier *carrier = &residency->options.carrier;
+	const struct dstor_carrier *carrier = &residency->carrier;
 
 	residency->loads.all[number].is_cancelled = true;
 	if (carrier->start)
@@ -380,8 +383,9 @@ static int hand_over(void *context, const struct dstor_request *requests, size_t
 {
 	struct dstor_tile_load *load = context;
 	struct dstor_residency *residency = load->texture->residency;
-	const struct dstor_carrier *carrier = &residency->options.carrier;
+	const struct dstor_carrier *carrier = &residency->carrier;
 	struct dstor_carried_load carried = {
+		.struct_size = sizeof(carried),
 		.number = (uint32_t)(load - residency->loads.all),
 		.request_count = (uint32_t)count,
 		.requests = requests,
@@ -446,7 +450,7 @@ static int enqueue_tail(struct dstor_residency *residency, struct dstor_tile_loa
 
 static uint32_t request_room(const struct dstor_residency *residency)
 {
-	const struct dstor_carrier *carrier = &residency->options.carrier;
+	const struct dstor_carrier *carrier = &residency->carrier;
 
 	return carrier->room ? carrier->room(carrier->context) : dstor_queue_room(residency->loads.queue);
 }

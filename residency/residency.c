@@ -8,7 +8,8 @@
 #include <inttypes.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 104,
+	OPTIONS_FIRST_SIZE = 72,
+	CARRIER_FIRST_SIZE = 48,
 	STATS_FIRST_SIZE = 128,
 	SLOTS_MAX = 1 << 24,
 	DEFAULT_LOADS = 256,
@@ -22,6 +23,7 @@ enum {
 #define RETRY_NS_MAX ((uint64_t)1 << 56)
 
 _Static_assert(sizeof(struct dstor_residency_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
+_Static_assert(sizeof(struct dstor_carrier) == CARRIER_FIRST_SIZE, "part of the ABI");
 _Static_assert(sizeof(struct dstor_residency_stats) == STATS_FIRST_SIZE, "part of the ABI");
 
 static void free_textures(struct dstor_list *list)
@@ -45,6 +47,19 @@ void dstor_residency_destroy(struct dstor_residency *residency)
 
 DSTOR_DEFINE_CLEANUP(struct dstor_residency *, dstor_residency_destroy)
 
+static int read_carrier(struct dstor_carrier *carrier, const struct dstor_carrier *theirs)
+{
+	int r = dstor_versioned_read(carrier, sizeof(*carrier), CARRIER_FIRST_SIZE, theirs);
+
+	if (r < 0 || !theirs)
+		return r;
+	if (carrier->reserved)
+		return dstor_fail(EINVAL, "the carrier sets a reserved field");
+	if (!carrier->room || !carrier->start || !carrier->cancel || !carrier->promote)
+		return dstor_fail(EINVAL, "a carrier needs all of room, start, cancel and promote");
+	return 0;
+}
+
 static int read_options(struct dstor_residency_options *options, const struct dstor_residency_options *theirs)
 {
 	int r = dstor_versioned_read(options, sizeof(*options), OPTIONS_FIRST_SIZE, theirs);
@@ -53,13 +68,7 @@ static int read_options(struct dstor_residency_options *options, const struct ds
 		return r;
 	if ((options->load_flags & ~(DSTOR_LOAD_SKIP_CRC | DSTOR_LOAD_SKIP_SWIZZLE)) || options->reserved)
 		return dstor_fail(EINVAL, "the residency's options set an unknown flag or a reserved field");
-
-	const struct dstor_carrier *carrier = &options->carrier;
-	int functions = !!carrier->room + !!carrier->start + !!carrier->cancel + !!carrier->promote;
-
-	if (functions && functions < 4)
-		return dstor_fail(EINVAL, "a carrier needs all of room, start, cancel and promote");
-	if (!options->buffer && !functions)
+	if (!options->buffer && !options->carrier)
 		return dstor_fail(EINVAL, "a residency needs a buffer for its pool or its staging");
 	if (options->max_loads > LOADS_MAX)
 		return dstor_fail(EINVAL, "max_loads is %u, which passes %d", options->max_loads, LOADS_MAX);
@@ -106,6 +115,8 @@ int dstor_residency_create(struct dstor *ds, const struct dstor_residency_option
 
 	int r = read_options(&residency->options, options);
 
+	if (r >= 0)
+		r = read_carrier(&residency->carrier, DSTOR_TAKE(residency->options.carrier));
 	if (r >= 0)
 		r = dstor_residency_set_budget(residency, residency->options.slots);
 	if (r >= 0)

@@ -33,8 +33,10 @@ enum {
 
 /* The requests of one tile or tail. */
 struct dstor_carried_load {
-	uint32_t number; /* below max_loads, and its own until it has ended */
+	uint32_t struct_size; /* the library's sizeof */
+	uint32_t number;      /* below max_loads, and its own until it has ended */
 	uint32_t request_count;
+	uint32_t reserved;
 	/* They and their boxes hold during the call. They lack dest_buffer, and count from offset. */
 	const struct dstor_request *requests;
 	/* Whole pages of the pool or the staging, all of which it may write until it ends. */
@@ -43,9 +45,12 @@ struct dstor_carried_load {
 
 /*
  * Does a residency's loads in place of its queue: to decode them on a GPU, say. It answers each start with
- * one dstor_residency_end_load(), which is the only call on the residency that these may make.
+ * one dstor_residency_end_load(), which is the only call on the residency that these may make. They run
+ * within the residency's calls, on the caller's thread, and none may be NULL.
  */
 struct dstor_carrier {
+	uint32_t struct_size;
+	uint32_t reserved;
 	/* How many requests it can start now: 4096 or more when it has none. */
 	uint32_t (*room)(void *context);
 	void (*start)(void *context, const struct dstor_carried_load *load);
@@ -60,8 +65,7 @@ struct dstor_residency_options {
 	uint32_t slots; /* the budget, tails included: 1 to 16777216 */
 	/*
 	 * Where bytes land, from buffer_offset on. If staging_pages is 0 that is the pool itself, and slot n
-	 * is its page n. Otherwise it is that many pages of 64 KiB, from which the program copies to its
-	 * pool.
+	 * is its page n. Otherwise it is that many pages of 64 KiB, which the program copies to its pool.
 	 */
 	struct dstor_buffer *buffer;
 	uint64_t buffer_offset;
@@ -69,15 +73,14 @@ struct dstor_residency_options {
 	uint32_t load_flags; /* DSTOR_LOAD_SKIP_CRC and DSTOR_LOAD_SKIP_SWIZZLE */
 	uint32_t max_loads;  /* tiles and tails on their way at one time: 256 by default, at most 2048 */
 	int32_t priority;    /* of its queue, up to high. Urgent loads are promoted to the next one. */
-	/* For this many updates, 8 by default, a tile holds its slot as firmly as when it was last wanted
-	 * more. */
+	/* A tile that is wanted less holds its slot as firmly for this many more updates: 8 by default. */
 	uint32_t keep_updates;
 	uint32_t reserved;
 	/* The pause after a texture's load has failed: 1 s by default, doubling up to 64 times that. */
 	uint64_t retry_ns;
-	const char *name; /* of its queue */
-	/* All of it or nothing. With one, the residency has no queue, and needs no buffer. */
-	struct dstor_carrier carrier;
+	const char *name; /* of its queue; copied */
+	/* NULL, or copied. With one, the residency has no queue, and needs no buffer. */
+	const struct dstor_carrier *carrier;
 };
 
 /**
@@ -148,7 +151,7 @@ int dstor_residency_add(struct dstor_residency *residency, struct dstor_archive 
 
 /*
  * No frame after the latest update's may read the texture. This does not wait. Later updates unmap what it
- * has, and then list DSTOR_CHANGE_REMOVED. Until then its handle serves only to be compared.
+ * has, and then list DSTOR_CHANGE_REMOVED. Until then its handle serves only to be compared. Takes NULL.
  */
 void dstor_residency_remove(struct dstor_streamed *texture);
 
@@ -165,6 +168,7 @@ struct dstor_streamed_info {
 	const uint8_t *min_mips;
 };
 
+/* The pointers in @out are valid until the texture is removed. */
 int dstor_streamed_info(const struct dstor_streamed *texture, struct dstor_streamed_info *out);
 
 /**
@@ -179,13 +183,15 @@ int dstor_streamed_feedback(struct dstor_streamed *texture, uint32_t layer, cons
 
 /* ---- The frame's call ---- */
 
-/* A list has them in this order. A tile or tail is never mapped twice without an unmap between. */
+/*
+ * A list has them in this order. A tile or tail is never mapped twice without an unmap between. A later
+ * release lists other kinds only for a program that asks for them.
+ */
 enum dstor_change_kind {
 	DSTOR_CHANGE_UNMAP, /* no frame can read this tile or tail any more, and its slots will be reused */
 	DSTOR_CHANGE_MAP,   /* its bytes have arrived: bind its slots, and with staging, copy them there */
 	DSTOR_CHANGE_MIN_MIPS, /* part of a texture's min-mip map is new */
-	DSTOR_CHANGE_REMOVED, /* the last word of a removed texture: no frame reads it, and its handle is gone
-			       */
+	DSTOR_CHANGE_REMOVED,  /* no frame reads this removed texture any more, and its handle is gone */
 };
 
 /* 64 bytes for good. */

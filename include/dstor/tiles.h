@@ -45,13 +45,16 @@ enum {
 	DSTOR_TILE_CAP_STANDARD_SWIZZLE = 1 << 14,
 	DSTOR_TILE_CAP_QUILTING = 1 << 15, /* (*) */
 
-	DSTOR_TILE_CAP_ALL = (1 << 16) - 1,
+	DSTOR_TILE_CAP_ALL = (1 << 16) - 1, /* those above: it keeps its value in later releases */
 };
 
-/* What holds is all that the tier promises, and the flags. NULL, or all zero, is every capability. */
+/*
+ * What holds is all that the tier promises, and the flags. NULL, or all zero, is every capability, so do not
+ * pass on the tier 0 of a device that reaches none.
+ */
 struct dstor_tile_caps {
 	uint32_t struct_size;
-	uint32_t tier; /* 1 to 4. In what a device reports, 0 says that it reaches none. */
+	uint32_t tier; /* 1 to 4 */
 	uint32_t flags;
 	uint32_t reserved;
 };
@@ -123,9 +126,9 @@ enum dstor_tile_hazard {
 	DSTOR_TILE_HAZARD_DUPLICATE_WRITE, /* to a pool's tile that has another mapping, in any resource */
 };
 
-/* One for each hazard that a copy or load met. The call still succeeds. */
+/* One for each hazard that a copy or load met. The call still succeeds. A later release may know others. */
 struct dstor_tile_report {
-	uint32_t struct_size;
+	uint32_t struct_size; /* the library's sizeof */
 	uint32_t hazard;     /* enum dstor_tile_hazard */
 	uint32_t count;	     /* of such tiles in the call, */
 	uint32_t first_tile; /* and the number of the first */
@@ -140,7 +143,7 @@ enum {
 struct dstor_tiler_options {
 	uint32_t struct_size;
 	uint32_t flags;
-	const struct dstor_tile_caps *caps;
+	const struct dstor_tile_caps *caps; /* copied */
 	/* Runs as the call ends, on its thread, and must not release the resource. NULL prints on stderr. */
 	void (*report)(void *context, const struct dstor_tile_report *report);
 	void *report_context;
@@ -194,7 +197,7 @@ void dstor_tiled_destroy(struct dstor_tiled *tiled);
 
 /*
  * A run of tiles in numbering order, or a box. Any packed mip names its layer's tail, where x counts the
- * tail's tiles and there are no boxes. A NULL region is the whole resource.
+ * tail's tiles and there are no boxes. A NULL region is the whole resource. 32 bytes for good.
  */
 struct dstor_tile_region {
 	uint32_t x, y, z; /* in tiles */
@@ -211,6 +214,7 @@ enum dstor_tile_range_kind {
 	DSTOR_TILE_RANGE_REUSE, /* pool_tile for each */
 };
 
+/* 12 bytes for good. */
 struct dstor_tile_range {
 	uint32_t kind; /* enum dstor_tile_range_kind */
 	uint32_t pool_tile;

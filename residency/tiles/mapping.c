@@ -9,6 +9,9 @@
 
 #include <inttypes.h>
 
+_Static_assert(sizeof(struct dstor_tile_region) == 32, "part of the ABI");
+_Static_assert(sizeof(struct dstor_tile_range) == 12, "part of the ABI");
+
 struct change {
 	uint32_t tile, before, after;
 };

@@ -47,11 +47,19 @@ Test(carried, a_failure_leaves_a_blur_and_its_cause)
 
 Test(carried, misuse_is_refused)
 {
-	struct dstor_residency_options half = {sizeof(half), .slots = 1, .carrier = carrier_new(0)};
+	struct {
+		struct dstor_carrier known;
+		void *newer;
+	} functions = {.known = *carrier_new(0), .newer = &functions};
+	struct dstor_residency_options options = {sizeof(options), .slots = 1, .carrier = &functions.known};
 	struct dstor_residency *residency;
 
-	half.carrier.promote = NULL;
-	assert_fails(dstor_residency_create(client.ds, &half, &residency), EINVAL, "promote");
+	functions.known.promote = NULL;
+	assert_fails(dstor_residency_create(client.ds, &options, &residency), EINVAL, "promote");
+	functions.known.reserved = 1;
+	assert_fails(dstor_residency_create(client.ds, &options, &residency), EINVAL, "reserved");
+	functions.known.struct_size = sizeof(functions);
+	assert_fails(dstor_residency_create(client.ds, &options, &residency), ENOTSUP, "newer");
 	start(square, 1);
 	assert_fails(dstor_residency_end_load(program.residency, 0, 0, NULL), EINVAL, "load 0");
 	program_frame();

@@ -23,6 +23,7 @@ static void start(void *context, const struct dstor_carried_load *load)
 {
 	struct carried *carried = &carrier.loads[load->number];
 
+	cr_assert_eq(load->struct_size, sizeof(*load));
 	cr_assert(context == &carrier && load->number < CARRIER_LOADS_MAX && !carried->requests);
 	memset((char *)dstor_buffer_data(program.options.buffer) + load->offset, 0xee, load->size);
 	if (carrier.refusal) {
@@ -59,10 +60,12 @@ static void promote(void *context, uint32_t number)
 	carrier.promotions++;
 }
 
-struct dstor_carrier carrier_new(uint64_t seed)
+const struct dstor_carrier *carrier_new(uint64_t seed)
 {
+	static const struct dstor_carrier functions = {sizeof(functions), 0, room, start, cancel, promote, &carrier};
+
 	carrier = (struct carrier){.random = seed};
-	return (struct dstor_carrier){room, start, cancel, promote, &carrier};
+	return &functions;
 }
 
 static int bring(const struct carried *carried, struct dstor_error *error)

@@ -22,7 +22,7 @@ extern struct carrier {
 	} loads[CARRIER_LOADS_MAX];
 } carrier;
 
-struct dstor_carrier carrier_new(uint64_t seed);
+const struct dstor_carrier *carrier_new(uint64_t seed);
 
 /* At least one, if there is any. */
 void carrier_end_some(void);

@@ -56,7 +56,7 @@ void program_start(struct dstor_residency_options options)
 	assert_ok(dstor_buffer_create(client.ds, options.buffer_offset + pages * PAGE, &options.buffer));
 	program.options = options;
 	program.lag = 2;
-	if (options.carrier.start)
+	if (options.carrier)
 		options.buffer = NULL;
 	assert_ok(dstor_residency_create(client.ds, &options, &program.residency));
 }
@@ -152,7 +152,7 @@ void program_remove(struct shown *shown)
 {
 	dstor_residency_remove(shown->handle);
 	shown->is_removed = true;
-	if (program.options.carrier.start)
+	if (program.options.carrier)
 		cr_assert_eq(carrier_count_wanted((uint64_t)(shown - program.textures)), 0);
 }
 
@@ -406,7 +406,7 @@ void program_frame_without_update(void)
 
 void program_wait(void)
 {
-	if (program.options.carrier.start)
+	if (program.options.carrier)
 		carrier_end_some();
 	else
 		assert_ok(dstor_residency_wait(program.residency, -1));

@@ -23,6 +23,7 @@ enum {
 
 _Static_assert(sizeof(struct dstor_vulkan_queue_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
 _Static_assert(sizeof(struct dstor_vulkan_progress) == PROGRESS_FIRST_SIZE, "part of the ABI");
+_Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
 DSTOR_DEFINE_CLEANUP(struct dstor_vulkan_queue *, dstor_vulkan_queue_destroy)
 

@@ -60,7 +60,7 @@ int dstor_stream_carrier_init(struct dstor_streamer *streamer, uint32_t decode, 
 	carrier->is_on_device = calloc(streamer->staging.size / STREAM_TILE_BYTES, sizeof(bool));
 	if (!carrier->is_on_device)
 		return dstor_fail(ENOMEM, "out of memory");
-	*out = (struct dstor_carrier){room, start, cancel, promote, streamer};
+	*out = (struct dstor_carrier){sizeof(*out), 0, room, start, cancel, promote, streamer};
 	return dstor_offload_new(streamer->context, &queue, &carrier->offload);
 }
 

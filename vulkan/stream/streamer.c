@@ -173,15 +173,17 @@ static int make_sampler(const struct dstor_vulkan *context, VkSamplerAddressMode
 static int make_residency(struct dstor_streamer *streamer, const struct dstor_streamer_options *ours)
 {
 	int r = dstor_vulkan_staging_init(&streamer->staging, streamer->context, ours->staging_bytes);
+	struct dstor_carrier carrier;
 	struct dstor_residency_options options = {
 		.struct_size = sizeof(options),
 		.slots = streamer->slots,
 		.staging_pages = (uint32_t)(streamer->staging.size / STREAM_TILE_BYTES),
 		.load_flags = DSTOR_LOAD_SKIP_SWIZZLE,
+		.carrier = &carrier,
 	};
 
 	if (r == 0)
-		r = dstor_stream_carrier_init(streamer, ours->decode, &options.carrier);
+		r = dstor_stream_carrier_init(streamer, ours->decode, &carrier);
 	if (r < 0)
 		return r;
 	return dstor_vulkan_relay(
