@@ -140,7 +140,7 @@ struct dstor_new_rank {
 
 struct dstor_residency {
 	struct dstor_residency_options options;
-	struct dstor_carrier carrier;		/* zeros without one */
+	struct dstor_carrier carrier; /* zeros without one */
 	uint64_t frame, updates;
 	struct dstor_pool pool;
 	struct dstor_loads loads;

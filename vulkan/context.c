@@ -9,10 +9,12 @@
 enum {
 	OPTIONS_FIRST_SIZE = 64,
 	STATS_FIRST_SIZE = 160,
+	ERROR_FIRST_SIZE = 288,
 };
 
 _Static_assert(sizeof(struct dstor_vulkan_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
 _Static_assert(sizeof(struct dstor_vulkan_stats) == STATS_FIRST_SIZE, "part of the ABI");
+_Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
 DSTOR_DEFINE_CLEANUP(struct dstor_vulkan *, dstor_vulkan_destroy)
 
@@ -24,6 +26,15 @@ const char *dstor_vulkan_last_error(void)
 int dstor_vulkan_relay(int result)
 {
 	return result < 0 ? dstor_fail(-result, "%s", dstor_last_error()) : result;
+}
+
+int dstor_vulkan_hand_error(struct dstor_error *record, struct dstor_error *out)
+{
+	int r = dstor_versioned_write(out, record, sizeof(*record), ERROR_FIRST_SIZE);
+
+	if (r == 0)
+		*record = (struct dstor_error){0};
+	return r;
 }
 
 int dstor_vulkan_timeline_new(const struct dstor_vulkan *context, VkSemaphore *out)

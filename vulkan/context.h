@@ -93,8 +93,7 @@ static inline void dstor_vulkan_signal(struct dstor_vulkan_batch *batch, VkSemap
 	batch->values[batch->signal_count++] = value;
 }
 
-/* These are gathered into one vkQueueBindSparse(). Of two that begin at the same place, the later one holds.
- */
+/* These are gathered into one vkQueueBindSparse(). Of two that begin at the same place, the later holds. */
 int dstor_vulkan_bind_tile(struct dstor_vulkan_batch *batch, VkImage image,
 			   const VkSparseImageMemoryBind *bind);
 int dstor_vulkan_bind_opaque(struct dstor_vulkan_batch *batch, VkImage image, const VkSparseMemoryBind *bind);
@@ -113,6 +112,9 @@ int dstor_vulkan_alive(const struct dstor_vulkan *context);
 
 /* Passes on the result of a call of libdstor, which keeps its error text apart from ours. */
 int dstor_vulkan_relay(int result);
+
+/* Gives @record to the program, and empties it. */
+int dstor_vulkan_hand_error(struct dstor_error *record, struct dstor_error *out);
 
 int dstor_vulkan_timeline_new(const struct dstor_vulkan *context, VkSemaphore *out);
 int dstor_vulkan_timeline_value(const struct dstor_vulkan *context, VkSemaphore timeline, uint64_t *out);

@@ -7,7 +7,7 @@ endif
 
 vulkan_sources = files('batch.c', 'binds.c', 'context.c', 'memory.c', 'support.c')
 vulkan_sources += files('load/cut.c', 'load/feed.c', 'load/job.c', 'load/queue.c', 'load/wave.c')
-vulkan_sources += files('load/store.c')
+vulkan_sources += files('load/describe.c', 'load/store.c')
 vulkan_sources += custom_target(
   input: 'load/store.comp',
   output: 'store_spirv.h',

@@ -7,7 +7,9 @@
 #include <string.h>
 
 enum {
-	ALIGNMENT = 4096
+	ALIGNMENT = 4096,
+	PLAIN_USAGE = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
+		      VK_IMAGE_USAGE_SAMPLED_BIT,
 };
 
 static const struct dstor_texture_region rows = {.struct_size = sizeof(rows), .form = DSTOR_FORM_LINEAR};
@@ -44,27 +46,18 @@ static int add_image(struct images *images, const struct dstor_asset *asset, VkM
 	*image = (struct image){.asset = asset->index, .offset = images->span};
 
 	int r = dstor_archive_texture(images->archive, image->asset, &image->texture);
-	VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-				  .imageType = VK_IMAGE_TYPE_1D + texture->dimensions - 1,
-				  .format = texture->vulkan_format,
-				  .extent = {texture->width, texture->height, texture->depth},
-				  .mipLevels = texture->mips,
-				  .arrayLayers = texture->layers,
-				  .samples = VK_SAMPLE_COUNT_1_BIT,
-				  .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
-					   VK_IMAGE_USAGE_SAMPLED_BIT};
+	VkImageCreateInfo info = {0};
 	VkImageFormatProperties limits;
 	VkMemoryRequirements own;
 
-	if (r == 0 && (!info.format || vkGetPhysicalDeviceImageFormatProperties(
-					       images->gpu->physical, info.format, info.imageType,
-					       info.tiling, info.usage, 0, &limits) != VK_SUCCESS))
+	if (r == 0)
+		r = dstor_vulkan_describe_image(texture, images->flags, &info);
+	/* Without what filling by a shader adds, for which a format need not be fit by itself. */
+	if (r == -ENOTSUP || (r == 0 && vkGetPhysicalDeviceImageFormatProperties(
+						images->gpu->physical, info.format, info.imageType,
+						info.tiling, PLAIN_USAGE, 0, &limits) != VK_SUCCESS))
 		return 0;
-	if (images->for_storage && texture->dimensions == 2 && texture->element_bytes >= 8) {
-		info.flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT |
-			     (texture->block_width > 1 ? VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT : 0);
-		info.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
-	}
+	info.usage |= PLAIN_USAGE;
 	if (r == 0)
 		r = dstor_texture_size(texture, &rows, &image->size);
 	if (r == 0)
@@ -158,7 +151,8 @@ int images_new(struct session *session, bool for_storage, struct images **out)
 	if (!images)
 		return dstor_fail(ENOMEM, "out of memory");
 	images->gpu = session->gpu;
-	images->for_storage = for_storage && session->gpu->support.capabilities & DSTOR_VULKAN_STORE_IMAGES;
+	if (for_storage && session->gpu->support.capabilities & DSTOR_VULKAN_STORE_IMAGES)
+		images->flags = DSTOR_VULKAN_LOAD_STORAGE_IMAGE;
 	images->archive = session->archive;
 
 	int r = make_images(images, session->size);
@@ -216,9 +210,11 @@ int images_check_loads(struct dstor_vulkan *context, struct dstor_vulkan_queue *
 
 	if (r < 0 || error.failures)
 		return r < 0 ? r : dstor_fail(-error.code, "%s", error.message);
-	if (images_stats(context).gpu_refusals)
-		return dstor_fail(EIO, "the GPU refused good streams, and the CPU decoded them");
-	return 0;
+	if (!images_stats(context).gpu_refusals)
+		return 0;
+	dstor_vulkan_take_decode_error(context, &error);
+	return dstor_fail(EIO, "the GPU refused good streams, and the CPU decoded them%s%s",
+			  error.failures ? ": " : "", error.message);
 }
 
 int images_enqueue(const struct images *images, struct dstor_vulkan_queue *queue,

@@ -23,7 +23,7 @@ struct images {
 	struct image items[IMAGES_MAX];
 	VkImageMemoryBarrier barriers[IMAGES_MAX];
 	uint32_t count;
-	bool for_storage;
+	uint32_t flags;	      /* of the loads that they are made for */
 	uint64_t size, span;  /* without and with the gaps between images */
 	uint64_t stored_size; /* of their streams */
 	VkDeviceMemory memory;

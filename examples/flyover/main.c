@@ -30,7 +30,10 @@ static uint64_t stream_asset(struct dstor_streamer *streamer, struct dstor_archi
 	uint32_t id;
 
 	TRY(dstor_archive_find(archive, name, &asset));
-	TRY_GPU(dstor_streamer_add(streamer, archive, asset.index, flags, &id));
+
+	struct dstor_streamer_texture_options options = {sizeof(options), flags, .asset = asset.index};
+
+	TRY_GPU(dstor_streamer_add(streamer, archive, &options, &id));
 	return asset.size;
 }
 
@@ -42,7 +45,7 @@ static void stream_world(struct dstor_streamer *streamer, struct dstor_archive *
 
 	for (uint32_t i = 0; i < patch_count; i++) {
 		snprintf(name, sizeof(name), PATCH_NAME, i);
-		size += stream_asset(streamer, archive, name, DSTOR_STREAM_REPEAT);
+		size += stream_asset(streamer, archive, name, DSTOR_STREAMER_TEXTURE_REPEAT);
 	}
 	size += stream_asset(streamer, archive, "cloud", 0);
 	printf("Streaming %.2f GiB in %u textures, through %s\n", (double)size / (1 << 30), patch_count + 1,

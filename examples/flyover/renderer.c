@@ -65,7 +65,8 @@ static void make_pipeline(struct renderer *renderer)
 {
 	VkDevice device = renderer->gpu->device;
 	bool is_sparse = dstor_streamer_backend(renderer->streamer) == DSTOR_STREAMER_SPARSE;
-	VkDescriptorSetLayout sets[] = {dstor_streamer_set_layout(renderer->streamer), renderer->set_layout};
+	VkDescriptorSetLayout sets[] = {dstor_streamer_descriptor_layout(renderer->streamer),
+					renderer->set_layout};
 	VkPushConstantRange constants = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(struct view)};
 	VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
 					     .setLayoutCount = 2, .pSetLayouts = sets,
@@ -121,7 +122,7 @@ void renderer_draw(struct renderer *renderer, const struct view *view)
 	/* All of streaming: this reads earlier frames' feedback, starts loads, and maps what has arrived. */
 	TRY_GPU(dstor_vulkan_submit(gpu->context, gpu->queue));
 
-	VkDescriptorSet sets[] = {dstor_streamer_set(renderer->streamer), renderer->set};
+	VkDescriptorSet sets[] = {dstor_streamer_descriptor_set(renderer->streamer), renderer->set};
 	VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
 	VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER,
 				   .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,

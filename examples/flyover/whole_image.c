@@ -6,17 +6,10 @@ static struct whole_image create(const struct gpu *gpu, const struct dstor_textu
 				 VkSamplerAddressMode edges)
 {
 	struct whole_image whole = {.descriptor.imageLayout = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL};
-	VkImageCreateInfo image = {VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-				   .imageType =
-					   texture->dimensions == 3 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
-				   .format = texture->vulkan_format,
-				   .extent = {texture->width, texture->height, texture->depth},
-				   .mipLevels = texture->mips,
-				   .arrayLayers = 1,
-				   .samples = VK_SAMPLE_COUNT_1_BIT,
-				   .usage = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+	VkImageCreateInfo image;
 	VkMemoryRequirements needs;
 
+	TRY_GPU(dstor_vulkan_describe_image(texture, 0, &image));
 	TRY_VK(vkCreateImage(gpu->device, &image, NULL, &whole.image));
 	vkGetImageMemoryRequirements(gpu->device, whole.image, &needs);
 	whole.memory = gpu_allocate(gpu, &needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);

@@ -39,7 +39,12 @@
 
 float dstor_sampled_lod = -1.0;
 
-/* ---- What the library shares with shaders. Names that end in _ are private, and change with it. ---- */
+/*
+ * ---- What the library shares with shaders ----
+ *
+ * Names that end in _ are private, and may change. The bindings and the layouts of the buffers only grow, so
+ * a compiled shader works with the release of this file and every later one.
+ */
 
 /* The number of ids, then where each id's record is (0 for none), then records, maps and page tables. */
 layout(set = DSTOR_SET, binding = 0, std430) restrict readonly buffer dstor_tables_block_ {

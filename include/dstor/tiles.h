@@ -129,9 +129,9 @@ enum dstor_tile_hazard {
 /* One for each hazard that a copy or load met. The call still succeeds. A later release may know others. */
 struct dstor_tile_report {
 	uint32_t struct_size; /* the library's sizeof */
-	uint32_t hazard;     /* enum dstor_tile_hazard */
-	uint32_t count;	     /* of such tiles in the call, */
-	uint32_t first_tile; /* and the number of the first */
+	uint32_t hazard;      /* enum dstor_tile_hazard */
+	uint32_t count;	      /* of such tiles in the call, */
+	uint32_t first_tile;  /* and the number of the first */
 	struct dstor_tiled *resource;
 	const char *message; /* valid during the callback */
 };

@@ -2,8 +2,8 @@
  * libdstor-vulkan: loads that end in a Vulkan buffer or image. See dstor-vulkan(3).
  *
  * The conventions at the top of <dstor/dstor.h> hold here too, but the cause of a failure is in
- * dstor_vulkan_last_error(). The library uses a VkQueue only within a call that is given it. Its one thread
- * compiles a decoder's shader when that is first needed, and then ends.
+ * dstor_vulkan_last_error(), and a forked child must make no call. The library uses a VkQueue only within a
+ * call that is given it. Its one thread compiles a decoder's shader when that is first needed, and then ends.
  */
 #ifndef DSTOR_VULKAN_H
 #define DSTOR_VULKAN_H
@@ -24,6 +24,7 @@ const char *dstor_vulkan_last_error(void);
 
 /* ---- Before the device is created ---- */
 
+/* Capabilities. A later release may report others. */
 enum {
 	DSTOR_VULKAN_SPARSE_2D = 1, /* sparse residency with the standard tile shapes */
 	DSTOR_VULKAN_SPARSE_3D = 2,
@@ -44,7 +45,7 @@ struct dstor_vulkan_support {
 	uint32_t extension_count;
 	VkPhysicalDeviceFeatures features;	      /* those to enable, */
 	VkPhysicalDeviceVulkan12Features features_12; /* with sType set and pNext NULL */
-	const char *extensions[8];		      /* the strings are static */
+	const char *extensions[16];		      /* the strings are static */
 	/*
 	 * For features_12.pNext: NULL, or a chain that points into this very struct. A program with a
 	 * VkPhysicalDeviceVulkan13Features sets the fields of subgroups in that instead.
@@ -122,8 +123,7 @@ void dstor_vulkan_destroy(struct dstor_vulkan *context);
 int dstor_vulkan_set_decoding(struct dstor_vulkan *context, uint32_t decode, uint64_t gpu_ns_per_frame);
 
 /**
- * dstor_vulkan_submit() - the call of each frame: bind, upload or decode what has come, and start further
- * loads
+ * dstor_vulkan_submit() - the call of each frame: bind, upload or decode what has come, and start more loads
  * @vk_queue: the same each time. No other thread may use it during the call.
  *
  * It waits for neither the disk nor the device. The uploads run after all that was submitted to @vk_queue
@@ -136,6 +136,15 @@ int dstor_vulkan_set_decoding(struct dstor_vulkan *context, uint32_t decode, uin
  * Return: -ENODEV if the device is lost, -ENOMEM if memory is exhausted.
  */
 int dstor_vulkan_submit(struct dstor_vulkan *context, VkQueue vk_queue);
+
+/**
+ * dstor_vulkan_take_decode_error() - learn why the CPU decoded what the GPU should have
+ * @out: the number of causes since the last call, and one of them. Its tag and user_data are 0.
+ *
+ * A cause is a shader that the device cannot compile or hold (-ENOTSUP), which is not tried again, or a lack
+ * of memory for decoding (-ENOMEM). No load fails for these.
+ */
+int dstor_vulkan_take_decode_error(struct dstor_vulkan *context, struct dstor_error *out);
 
 /* Since the context was made. Streamed textures count too, except as loads. */
 struct dstor_vulkan_stats {
@@ -201,18 +210,28 @@ struct dstor_vulkan_page {
 
 enum {
 	/*
-	 * A shader may fill the image, which some GPUs do far sooner than they copy. The image also has
-	 * VK_IMAGE_USAGE_STORAGE_BIT, the VK_IMAGE_CREATE_ bits MUTABLE_FORMAT and EXTENDED_USAGE, and
-	 * BLOCK_TEXEL_VIEW_COMPATIBLE if it is compressed. Unless it is sparse, it has its memory at enqueue.
-	 * This takes DSTOR_VULKAN_STORE_IMAGES, and a 2D texture with elements of 8 or 16 bytes. Others are
-	 * copied.
+	 * A shader may fill the image, which some GPUs do far sooner than they copy. The image has the flags
+	 * and usage that dstor_vulkan_describe_image() gives, and unless it is sparse, its memory at enqueue.
+	 * Only a 2D texture with elements of 8 or 16 bytes is filled so, with DSTOR_VULKAN_STORE_IMAGES.
 	 */
-	DSTOR_VULKAN_LOAD_STORAGE_IMAGE = 65536,
+	DSTOR_VULKAN_LOAD_STORAGE_IMAGE = 65536, /* the lower bits are those of DSTOR_LOAD_ */
 };
 
+/**
+ * dstor_vulkan_describe_image() - describe an image that takes all of @texture, and can be sampled
+ * @flags: those of its loads
+ *
+ * DSTOR_VULKAN_LOAD_STORAGE_IMAGE adds, where the texture suits, VK_IMAGE_USAGE_STORAGE_BIT, the
+ * VK_IMAGE_CREATE_ bits MUTABLE_FORMAT and EXTENDED_USAGE, and for blocks BLOCK_TEXEL_VIEW_COMPATIBLE.
+ * Whether a device takes the image is for vkGetPhysicalDeviceImageFormatProperties() to say.
+ *
+ * Return: -ENOTSUP if Vulkan has no such format; -EINVAL.
+ */
+int dstor_vulkan_describe_image(const struct dstor_texture *texture, uint32_t flags, VkImageCreateInfo *out);
+
 /*
- * It is copied at enqueue, with all that it points to. The source's handles must stay until the load is
- * submitted, and the destination's until it has ended.
+ * It is copied at enqueue, with all that it points to but the result. That and the source's handles must stay
+ * until the load is submitted, and the destination's until it has ended.
  */
 struct dstor_vulkan_load {
 	uint32_t struct_size;

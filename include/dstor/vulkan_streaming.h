@@ -3,8 +3,9 @@
  * dstor-vulkan-streaming(3).
  *
  * The conventions at the top of <dstor/vulkan.h> hold here too. Shaders sample through
- * <dstor/streaming.glsl>. A frame is the work that the program submits to the context's queue between two
- * calls of dstor_vulkan_submit(), which does all of a streamer's work.
+ * <dstor/streaming.glsl>, and once compiled they work with every later release. A frame is the work that the
+ * program submits to the context's queue between two calls of dstor_vulkan_submit(), which does all of a
+ * streamer's work.
  */
 #ifndef DSTOR_VULKAN_STREAMING_H
 #define DSTOR_VULKAN_STREAMING_H
@@ -49,14 +50,22 @@ void dstor_streamer_destroy(struct dstor_streamer *streamer);
 /* DSTOR_STREAMER_SPARSE or DSTOR_STREAMER_ATLAS. */
 enum dstor_streamer_backend dstor_streamer_backend(const struct dstor_streamer *streamer);
 
-/* For the program's pipeline layouts, as set DSTOR_SET. It is the same for the streamer's life. */
-VkDescriptorSetLayout dstor_streamer_set_layout(const struct dstor_streamer *streamer);
+/* For the program's pipeline layouts, as set DSTOR_SET. The streamer keeps it for its whole life. */
+VkDescriptorSetLayout dstor_streamer_descriptor_layout(const struct dstor_streamer *streamer);
 
-/* The set for this frame. Ask again after each dstor_vulkan_submit(); before the first there is none. */
-VkDescriptorSet dstor_streamer_set(struct dstor_streamer *streamer);
+/* Borrowed for this frame. Ask again after each dstor_vulkan_submit(); before the first there is none. */
+VkDescriptorSet dstor_streamer_descriptor_set(struct dstor_streamer *streamer);
 
 enum {
-	DSTOR_STREAM_REPEAT = 1, /* coordinates wrap around; otherwise they are clamped to the edge */
+	DSTOR_STREAMER_TEXTURE_REPEAT = 1, /* coordinates wrap around; else they are clamped to the edge */
+};
+
+struct dstor_streamer_texture_options {
+	uint32_t struct_size;
+	uint32_t flags;
+	const char *name; /* the asset; */
+	uint32_t asset;	  /* or its index, if name is NULL */
+	uint32_t reserved;
 };
 
 /**
@@ -66,12 +75,12 @@ enum {
  *
  * Shaders may sample it at once. They get zeros until its tail has arrived.
  *
- * Return: the errors of dstor_archive_texture(); -E2BIG if a tail passes staging_bytes; -ENOTSUP if the
- * device cannot filter or tile the format, or hold the size; -ENOSPC if the pool has no room for the tails,
- * or the tables or atlases none for the texture; -ENOMEM.
+ * Return: -ENOENT; -EINVAL if the asset is no texture, or for a bad option; -E2BIG if a tail passes
+ * staging_bytes; -ENOTSUP if the device cannot filter or tile the format, or hold the size; -ENOSPC if the
+ * pool has no room for the tails, or the tables or atlases none for the texture; -ENOMEM.
  */
-int dstor_streamer_add(struct dstor_streamer *streamer, struct dstor_archive *archive, uint32_t asset,
-		       uint32_t flags, uint32_t *out);
+int dstor_streamer_add(struct dstor_streamer *streamer, struct dstor_archive *archive,
+		       const struct dstor_streamer_texture_options *options, uint32_t *out);
 
 /**
  * dstor_streamer_remove() - stop streaming a texture, without waiting

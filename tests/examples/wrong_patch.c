@@ -5,11 +5,12 @@
 
 __typeof__(dstor_streamer_add) __real_dstor_streamer_add, __wrap_dstor_streamer_add;
 
-int __wrap_dstor_streamer_add(struct dstor_streamer *streamer, struct dstor_archive *archive, uint32_t asset,
-			      uint32_t flags, uint32_t *out)
+int __wrap_dstor_streamer_add(struct dstor_streamer *streamer, struct dstor_archive *archive,
+			      const struct dstor_streamer_texture_options *options, uint32_t *out)
 {
 	const char *wrong = getenv("WRONG_PATCH");
+	struct dstor_streamer_texture_options changed = *options;
 
-	return __real_dstor_streamer_add(streamer, archive,
-					 asset + (wrong && strtoul(wrong, NULL, 10) == asset), flags, out);
+	changed.asset += wrong && strtoul(wrong, NULL, 10) == changed.asset;
+	return __real_dstor_streamer_add(streamer, archive, &changed, out);
 }

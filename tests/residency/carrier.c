@@ -62,7 +62,8 @@ static void promote(void *context, uint32_t number)
 
 const struct dstor_carrier *carrier_new(uint64_t seed)
 {
-	static const struct dstor_carrier functions = {sizeof(functions), 0, room, start, cancel, promote, &carrier};
+	static const struct dstor_carrier functions = {sizeof(functions), 0,	   room, start, cancel,
+						       promote,		  &carrier};
 
 	carrier = (struct carrier){.random = seed};
 	return &functions;

@@ -164,8 +164,15 @@ static void give_up(struct dstor_gpu_decoder *decoder, unsigned slot)
 {
 	decoder->wanted &= ~bit_of(slot);
 	decoder->failed |= bit_of(slot);
-	snprintf(decoder->cause, sizeof(decoder->cause), "the kernel %s cannot run: %s",
-		 decoder->slots[slot].kernel->name, dstor_error_text());
+	snprintf(decoder->slots[slot].cause, sizeof(decoder->slots[slot].cause), "%s", dstor_error_text());
+}
+
+/* For the first of @slots, which has failed. */
+static int explain(const struct dstor_gpu_decoder *decoder, uint64_t slots)
+{
+	const struct dstor_gpu_slot *slot = &decoder->slots[__builtin_ctzll(slots)];
+
+	return dstor_fail(ENOTSUP, "the kernel %s cannot run: %s", slot->kernel->name, slot->cause);
 }
 
 static void *compile_wanted(void *argument)
@@ -237,10 +244,19 @@ int dstor_gpu_decoder_require(struct dstor_gpu_decoder *decoder, const struct ds
 	if (!slots_for(pipeline))
 		return dstor_fail(ENOTSUP,
 				  "the GPU has no kernel for these stages, or for a CRC of the output");
-	pthread_mutex_lock(&decoder->lock);
-	r = dstor_fail(ENOTSUP, "%s", decoder->cause);
-	pthread_mutex_unlock(&decoder->lock);
-	return r;
+
+	DSTOR_LOCKED(&decoder->lock);
+
+	return explain(decoder, slots_for(pipeline) & decoder->failed);
+}
+
+int dstor_gpu_decoder_take_failure(struct dstor_gpu_decoder *decoder)
+{
+	DSTOR_LOCKED(&decoder->lock);
+	uint64_t news = decoder->failed & ~decoder->reported;
+
+	decoder->reported |= news & -news;
+	return news ? explain(decoder, news) : 0;
 }
 
 void dstor_gpu_decoder_wait(struct dstor_gpu_decoder *decoder)
@@ -283,7 +299,7 @@ int dstor_gpu_decoder_new(const struct dstor_vulkan *context, const struct dstor
 	read_limits(decoder);
 
 	for (enum dstor_gpu_codec_index codec = 0; codec < DSTOR_GPU_CODECS; codec++)
-		for (unsigned i = 0; codecs[codec] && i < codecs[codec]->kernel_count; i++)
+		for (unsigned i = 0; i < codecs[codec]->kernel_count; i++)
 			decoder->slots[first_slot(codec) + i].kernel = &codecs[codec]->kernels[i];
 	decoder->slots[DSTOR_GPU_SLOT_UNSHUFFLE].kernel = &dstor_gpu_unshuffle_kernel;
 	decoder->slots[DSTOR_GPU_SLOT_SWIZZLE].kernel = &dstor_gpu_swizzle_kernel;

@@ -36,6 +36,9 @@ DSTOR_DEFINE_CLEANUP(struct dstor_gpu_decoder *, dstor_gpu_decoder_free)
  */
 int dstor_gpu_decoder_ask(struct dstor_gpu_decoder *decoder, const struct dstor_pipeline *pipeline);
 
+/* -ENOTSUP, with the cause, once for each kernel that has failed; else 0. */
+int dstor_gpu_decoder_take_failure(struct dstor_gpu_decoder *decoder);
+
 /* Waits until nothing that was asked for gives -EAGAIN. Any thread may call this at any time. */
 void dstor_gpu_decoder_wait(struct dstor_gpu_decoder *decoder);
 

@@ -44,6 +44,7 @@ struct dstor_gpu_slot {
 	const struct dstor_gpu_kernel *kernel;
 	VkPipeline pipeline;
 	void *constants;
+	char cause[128]; /* if it has failed */
 };
 
 struct dstor_gpu_decoder {
@@ -60,10 +61,9 @@ struct dstor_gpu_decoder {
 
 	pthread_mutex_t lock; /* of the rest */
 	pthread_cond_t idle;
-	uint64_t wanted, failed;
+	uint64_t wanted, failed, reported;
 	bool is_compiling, has_thread;
 	pthread_t thread;
-	char cause[256]; /* of the last failure */
 };
 
 /* The codec of @stages and its first slot, or NULL. */

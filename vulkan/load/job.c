@@ -1,5 +1,6 @@
 #include "vulkan/load/job.h"
 
+#include "archive/region.h"
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/versioned.h"
@@ -10,14 +11,13 @@
 
 enum {
 	LOAD_FIRST_SIZE = 160,
-	TEXTURE_FIRST_SIZE = 104,
 	REGION_FIRST_SIZE = 64,
 	PART_STREAMS_MAX = 4096,
 	PAGES_MAX = 1 << 24,
 };
 
 _Static_assert(sizeof(struct dstor_vulkan_load) == LOAD_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_texture) == TEXTURE_FIRST_SIZE, "a new field keeps the first size");
+_Static_assert(sizeof(struct dstor_texture_region) == REGION_FIRST_SIZE, "a new field keeps the first size");
 
 struct dstor_footprint dstor_vulkan_job_footprint(const struct dstor_vulkan_job *job,
 						  const struct dstor_texture_region *region, uint32_t layer,
@@ -55,7 +55,7 @@ static int check_fields(const struct dstor_vulkan_load *load)
 	bool shifts = load->mip_shift | load->layer_shift | load->texel_shift.x | load->texel_shift.y |
 		      load->texel_shift.z;
 
-	if (load->flags & ~(DSTOR_LOAD_SKIP_CRC | DSTOR_VULKAN_LOAD_STORAGE_IMAGE))
+	if (load->flags & ~DSTOR_VULKAN_LOAD_FLAGS)
 		return dstor_fail(EINVAL, "the load sets an unknown flag");
 	if (!load->request == !load->archive)
 		return dstor_fail(EINVAL, "a load needs either a request or an archive");
@@ -68,6 +68,8 @@ static int check_fields(const struct dstor_vulkan_load *load)
 	if (load->buffer &&
 	    (load->texture || load->region || shifts || load->old_layout || load->layout || load->page_count))
 		return dstor_fail(EINVAL, "texture, region, shifts, layouts and pages are for an image");
+	if (load->buffer && load->flags & DSTOR_VULKAN_LOAD_STORAGE_IMAGE)
+		return dstor_fail(EINVAL, "DSTOR_VULKAN_LOAD_STORAGE_IMAGE is for an image");
 	if (load->image && (load->buffer_offset || load->asset_offset || load->asset_size))
 		return dstor_fail(EINVAL, "buffer_offset, asset_offset and asset_size are for a buffer");
 	if (load->image && !load->texture != !load->request)
@@ -173,7 +175,7 @@ static int take_region(struct dstor_vulkan_job *job)
 
 	job->texture.struct_size = sizeof(job->texture);
 	if (r == 0 && load->request)
-		r = dstor_versioned_read(&job->texture, sizeof(job->texture), TEXTURE_FIRST_SIZE,
+		r = dstor_versioned_read(&job->texture, sizeof(job->texture), DSTOR_TEXTURE_FIRST_SIZE,
 					 load->texture);
 	else if (r == 0)
 		r = dstor_vulkan_relay(dstor_archive_texture(load->archive, load->asset, &job->texture));
@@ -272,7 +274,8 @@ int dstor_vulkan_job_new(const struct dstor_vulkan_load *load, uint32_t capabili
 		r = take_pages(job, capabilities);
 	if (r < 0)
 		return r;
-	job->is_stored = dstor_vulkan_may_store(job, capabilities);
+	job->is_stored =
+		capabilities & DSTOR_VULKAN_STORE_IMAGES && dstor_vulkan_may_store(&job->texture, ours.flags);
 	*out = DSTOR_TAKE(job);
 	return 0;
 }

@@ -3,6 +3,10 @@
 
 #include "vulkan/memory.h"
 
+enum {
+	DSTOR_VULKAN_LOAD_FLAGS = DSTOR_LOAD_SKIP_CRC | DSTOR_VULKAN_LOAD_STORAGE_IMAGE
+};
+
 /* Where the next part begins, counted from the start of the load. */
 struct dstor_vulkan_cursor {
 	uint64_t byte;	     /* for a buffer; for an image, */

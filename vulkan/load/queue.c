@@ -9,7 +9,6 @@
 enum {
 	OPTIONS_FIRST_SIZE = 32,
 	PROGRESS_FIRST_SIZE = 40,
-	ERROR_FIRST_SIZE = 288,
 	CAPACITY_DEFAULT = 65536,
 	STAGING_DEFAULT = 64 << 20,
 	STAGING_MIN = 256 << 10,
@@ -23,7 +22,6 @@ enum {
 
 _Static_assert(sizeof(struct dstor_vulkan_queue_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
 _Static_assert(sizeof(struct dstor_vulkan_progress) == PROGRESS_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
 DSTOR_DEFINE_CLEANUP(struct dstor_vulkan_queue *, dstor_vulkan_queue_destroy)
 
@@ -375,9 +373,6 @@ int dstor_vulkan_wait(struct dstor_vulkan_queue *queue, VkQueue vk_queue, uint64
 int dstor_vulkan_take_error(struct dstor_vulkan_queue *queue, struct dstor_error *out)
 {
 	DSTOR_LOCKED(&queue->context->lock);
-	int r = dstor_versioned_write(out, &queue->error, sizeof(queue->error), ERROR_FIRST_SIZE);
 
-	if (r == 0)
-		queue->error = (struct dstor_error){0};
-	return r;
+	return dstor_vulkan_hand_error(&queue->error, out);
 }

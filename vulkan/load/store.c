@@ -26,12 +26,9 @@ struct layer {
 	uint32_t sides[MIPS_MAX];
 };
 
-bool dstor_vulkan_may_store(const struct dstor_vulkan_job *job, uint32_t capabilities)
+bool dstor_vulkan_may_store(const struct dstor_texture *texture, uint32_t flags)
 {
-	const struct dstor_texture *texture = &job->texture;
-
-	return job->load.flags & DSTOR_VULKAN_LOAD_STORAGE_IMAGE &&
-	       capabilities & DSTOR_VULKAN_STORE_IMAGES && texture->dimensions == 2 &&
+	return flags & DSTOR_VULKAN_LOAD_STORAGE_IMAGE && texture->dimensions == 2 &&
 	       texture->element_bytes >= 8 && dstor_max(texture->width, texture->height) <= SIDE_MAX;
 }
 

@@ -10,8 +10,8 @@ enum {
 	DSTOR_VULKAN_STORE_MIPS = 16 /* the storage images that the shader binds */
 };
 
-/* Whether the job allows it, and has a texture that suits. */
-bool dstor_vulkan_may_store(const struct dstor_vulkan_job *job, uint32_t capabilities);
+/* Whether a load's @flags allow it, and @texture suits. */
+bool dstor_vulkan_may_store(const struct dstor_texture *texture, uint32_t flags);
 
 /* Makes the part's views. They take longer than the commands, so they are made while its bytes are read. */
 int dstor_vulkan_store_prepare(struct dstor_vulkan *context, struct dstor_vulkan_part *part);

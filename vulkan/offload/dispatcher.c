@@ -115,6 +115,32 @@ int dstor_vulkan_set_decoding(struct dstor_vulkan *context, uint32_t decode, uin
 	return r;
 }
 
+static void note_error(struct dstor_error *error, int code)
+{
+	if (!error->failures) {
+		error->code = code;
+		snprintf(error->message, sizeof(error->message), "%s", dstor_error_text());
+	}
+	error->failures += error->failures < UINT32_MAX;
+}
+
+int dstor_dispatcher_note(struct dstor_dispatcher *dispatcher, int result)
+{
+	if (result == -ENOMEM)
+		note_error(&dispatcher->error, result);
+	return result;
+}
+
+int dstor_vulkan_take_decode_error(struct dstor_vulkan *context, struct dstor_error *out)
+{
+	DSTOR_LOCKED(&context->lock);
+	struct dstor_dispatcher *dispatcher = context->dispatcher;
+
+	while (dispatcher->decoder && dstor_gpu_decoder_take_failure(dispatcher->decoder) < 0)
+		note_error(&dispatcher->error, -ENOTSUP);
+	return dstor_vulkan_hand_error(&dispatcher->error, out);
+}
+
 /* ---- The batch in the making ---- */
 
 static struct round *present_round(const struct dstor_dispatcher *dispatcher)
@@ -182,7 +208,8 @@ static int take_workspace(struct dstor_dispatcher *dispatcher, struct round *rou
 	}
 
 	DSTOR_CLEANUP(dstor_freep) struct workspace *added = calloc(1, sizeof(*added));
-	int r = added ? dstor_gpu_batch_new(dispatcher->decoder, &added->streams) : -ENOMEM;
+	int r = added ? dstor_gpu_batch_new(dispatcher->decoder, &added->streams)
+		      : dstor_fail(ENOMEM, "no memory for a batch of streams");
 
 	if (r == 0)
 		round->workspace = DSTOR_TAKE(added);
@@ -245,7 +272,7 @@ static bool give_order(struct dstor_dispatcher *dispatcher, struct dstor_order *
 		if (r < 0 && r != -EAGAIN && round->decode_work)
 			return false;
 		if (r < 0) {
-			order->is_refused = r != -EAGAIN;
+			order->is_refused = dstor_dispatcher_note(dispatcher, r) != -EAGAIN;
 			break;
 		}
 		round->decode_work += work;
@@ -280,7 +307,9 @@ void dstor_dispatcher_finish(struct dstor_dispatcher *dispatcher, struct dstor_v
 	/* Without memory for scratch, every verdict counts as bad. */
 	if (round->decode_work)
 		round->is_recorded =
-			dstor_gpu_batch_record(round->workspace->streams, dstor_vulkan_commands(batch)) == 0;
+			dstor_dispatcher_note(dispatcher,
+					      dstor_gpu_batch_record(round->workspace->streams,
+								     dstor_vulkan_commands(batch))) == 0;
 	else if (round->workspace)
 		return_workspace(dispatcher, round);
 	mark(dispatcher, batch->commands, DECODED);

@@ -16,6 +16,7 @@ struct dstor_dispatcher {
 	struct dstor_gpu_decoder *decoder; /* NULL if the device cannot decode */
 	uint32_t decode;		   /* enum dstor_vulkan_decode */
 	bool device_is_cpu;
+	struct dstor_error error; /* for dstor_vulkan_take_decode_error() */
 	struct dstor_router router;
 	struct dstor_list lanes[DSTOR_DISPATCHER_LANES]; /* of the GPU's orders, the most urgent lane first */
 
@@ -41,6 +42,9 @@ static inline uint32_t dstor_dispatcher_side(const struct dstor_dispatcher *disp
 {
 	return decode == DSTOR_VULKAN_DECODE_ON_EITHER ? dispatcher->decode : decode;
 }
+
+/* Notes @result, with the present error text, if it is a lack of memory. Gives it back. */
+int dstor_dispatcher_note(struct dstor_dispatcher *dispatcher, int result);
 
 /* Before and after the clients' commands, and once the batch is on its way. */
 int dstor_dispatcher_begin(struct dstor_dispatcher *dispatcher, struct dstor_vulkan_batch *batch);

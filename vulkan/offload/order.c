@@ -236,7 +236,8 @@ int dstor_order_new(struct dstor_vulkan *context, const struct dstor_offload_ord
 	order->is_on_device =
 		side != DSTOR_VULKAN_DECODE_ON_CPU &&
 		route(order, context->dispatcher, wanted->size, side == DSTOR_VULKAN_DECODE_ON_GPU) &&
-		dstor_vulkan_staging_add_twin(order->staging) == 0;
+		dstor_dispatcher_note(context->dispatcher, dstor_vulkan_staging_add_twin(order->staging)) ==
+			0;
 	if (!order->is_on_device)
 		dstor_order_leave_to_cpu(order);
 	*out = order;

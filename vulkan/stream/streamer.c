@@ -254,12 +254,12 @@ enum dstor_streamer_backend dstor_streamer_backend(const struct dstor_streamer *
 	return streamer->backend->kind;
 }
 
-VkDescriptorSetLayout dstor_streamer_set_layout(const struct dstor_streamer *streamer)
+VkDescriptorSetLayout dstor_streamer_descriptor_layout(const struct dstor_streamer *streamer)
 {
 	return streamer->set_layout;
 }
 
-VkDescriptorSet dstor_streamer_set(struct dstor_streamer *streamer)
+VkDescriptorSet dstor_streamer_descriptor_set(struct dstor_streamer *streamer)
 {
 	DSTOR_LOCKED(&streamer->context->lock);
 

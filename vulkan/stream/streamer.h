@@ -1,6 +1,7 @@
 /*
  * A streamer joins a residency to a device. Shaders read its tables and write its feedback, and a back end
- * holds the tiles. <dstor/streaming.glsl> is the other side of every layout here.
+ * holds the tiles. <dstor/streaming.glsl> is the other side of every layout here. Programs ship it compiled,
+ * so no binding, word or bit may move: add after a record's end, in unused bits, or as a further binding.
  */
 #pragma once
 

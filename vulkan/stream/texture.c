@@ -1,6 +1,7 @@
 /* A streamed texture, from its adding to its end. */
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "base/versioned.h"
 #include "vulkan/stream/shape.h"
 #include "vulkan/stream/streamer.h"
 
@@ -8,8 +9,11 @@
 #include <string.h>
 
 enum {
-	LAST_BC_FORMAT = VK_FORMAT_BC7_SRGB_BLOCK
+	OPTIONS_FIRST_SIZE = 24,
+	LAST_BC_FORMAT = VK_FORMAT_BC7_SRGB_BLOCK,
 };
+
+_Static_assert(sizeof(struct dstor_streamer_texture_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
 
 struct stream_image_kind dstor_stream_kind_of(const struct dstor_texture *shape)
 {
@@ -86,6 +90,26 @@ static int check_shape(const struct dstor_streamer *streamer, const struct dstor
 	return r;
 }
 
+/* Gives them with both the asset's name and its index. */
+static int read_options(struct dstor_archive *archive, const struct dstor_streamer_texture_options *theirs,
+			struct dstor_streamer_texture_options *options)
+{
+	struct dstor_asset asset = {.struct_size = sizeof(asset)};
+	int r = dstor_versioned_read(options, sizeof(*options), OPTIONS_FIRST_SIZE, theirs);
+
+	if (r < 0)
+		return r;
+	if (!archive)
+		return dstor_fail(EINVAL, "the archive is NULL");
+	if (options->flags & ~DSTOR_STREAMER_TEXTURE_REPEAT || options->reserved)
+		return dstor_fail(EINVAL, "the texture's options set an unknown flag or a reserved field");
+	r = dstor_vulkan_relay(options->name ? dstor_archive_find(archive, options->name, &asset)
+					     : dstor_archive_asset(archive, options->asset, &asset));
+	options->name = asset.name;
+	options->asset = asset.index;
+	return r;
+}
+
 static int start(struct dstor_streamer *streamer, struct stream_texture *texture,
 		 struct dstor_archive *archive, uint32_t asset)
 {
@@ -112,18 +136,19 @@ static int start(struct dstor_streamer *streamer, struct stream_texture *texture
 	return r;
 }
 
-int dstor_streamer_add(struct dstor_streamer *streamer, struct dstor_archive *archive, uint32_t asset,
-		       uint32_t flags, uint32_t *out)
+int dstor_streamer_add(struct dstor_streamer *streamer, struct dstor_archive *archive,
+		       const struct dstor_streamer_texture_options *options, uint32_t *out)
 {
 	DSTOR_LOCKED(&streamer->context->lock);
+	struct dstor_streamer_texture_options ours;
 	struct stream_texture *texture;
 	size_t id;
 	int r = dstor_vulkan_alive(streamer->context);
 
+	if (r == 0)
+		r = read_options(archive, options, &ours);
 	if (r < 0)
 		return r;
-	if (!archive || flags & ~DSTOR_STREAM_REPEAT)
-		return dstor_fail(EINVAL, "the archive is NULL, or a flag is unknown");
 	if (streamer->ids.used == streamer->ids.units)
 		return dstor_fail(ENOSPC, "the streamer has its max_textures, %zu", streamer->ids.units);
 	texture = malloc(sizeof(*texture));
@@ -131,16 +156,16 @@ int dstor_streamer_add(struct dstor_streamer *streamer, struct dstor_archive *ar
 		return dstor_fail(ENOMEM, "out of memory");
 	dstor_bitmap_take(&streamer->ids, 1, &id);
 	*texture = (struct stream_texture){.id = (uint32_t)id,
-					   .repeats = flags & DSTOR_STREAM_REPEAT,
+					   .repeats = ours.flags & DSTOR_STREAMER_TEXTURE_REPEAT,
 					   .shape.struct_size = sizeof(texture->shape),
 					   .info.struct_size = sizeof(texture->info)};
 	streamer->textures[id] = texture;
 	dstor_list_append(&streamer->news, &texture->link);
 
-	r = start(streamer, texture, archive, asset);
+	r = start(streamer, texture, archive, ours.asset);
 	if (r < 0) {
 		dstor_stream_texture_free(streamer, texture);
-		return dstor_fail(-r, "cannot stream asset %u: %s", asset, dstor_error_text());
+		return dstor_fail(-r, "cannot stream '%s': %s", ours.name, dstor_error_text());
 	}
 	streamer->newest_texture_frame = streamer->context->frame + 1;
 	streamer->texture_count++;

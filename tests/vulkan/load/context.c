@@ -63,6 +63,8 @@ static void refuse_loads(struct picture *picture, VkBuffer buffer)
 	assert_refused(LOAD(.archive = archive, .buffer = buffer, .asset_offset = 1 << 30), EINVAL,
 		       "pass the");
 	assert_refused(LOAD(.archive = archive, .buffer = buffer, .mip_shift = 1), EINVAL, "for an image");
+	assert_refused(LOAD(.archive = archive, .buffer = buffer, .flags = DSTOR_VULKAN_LOAD_STORAGE_IMAGE),
+		       EINVAL, "for an image");
 	assert_refused(LOAD(.archive = archive, .image = picture->image), EINVAL, "layout");
 	assert_refused(TO_IMAGE(.request = &request), EINVAL, "needs a texture");
 	assert_refused(TO_IMAGE(.request = &request, .texture = &picture->texture), EINVAL, "dest_size is 4");

@@ -408,6 +408,16 @@ Test(decoding, the_cpu_decodes_what_waited_for_a_kernel_that_fails)
 	for (int i = 0; i < COUNT; i++)
 		cr_assert(results[i] == 0 && memcmp(buffer.bytes + i * EACH, text(EACH), EACH) == 0);
 	cr_assert(rig_stats().cpu_streams == COUNT && rig_stats().gpu_refusals > 0);
+
+	struct dstor_error error = {.struct_size = sizeof(error)};
+
+	dstor_gpu_decoder_wait(rig.context->dispatcher->decoder);
+	assert_ok(dstor_vulkan_take_decode_error(rig.context, &error));
+	cr_assert(error.failures == 2 && error.code == -ENOTSUP, "one kernel unshuffles, and one places");
+	cr_assert_str_eq(error.message,
+			 "the kernel unshuffle cannot run: cannot compile it: Vulkan is out of host memory");
+	assert_ok(dstor_vulkan_take_decode_error(rig.context, &error));
+	cr_assert_eq(error.failures, 0);
 	test_buffer_free(rig.device, buffer);
 	rig_close();
 }

@@ -183,6 +183,7 @@ Test(faults, the_cpu_decodes_what_the_gpu_gets_no_memory_for)
 {
 	struct vulkan_fault fault = {.result = VK_ERROR_OUT_OF_DEVICE_MEMORY, .only_creating = true};
 	struct dstor_vulkan_queue_options options = {.staging_bytes = 2 * SIZE};
+	struct dstor_error error = {.struct_size = sizeof(error)};
 	int32_t result;
 
 	start_decoding();
@@ -196,6 +197,10 @@ Test(faults, the_cpu_decodes_what_the_gpu_gets_no_memory_for)
 		fault.countdown++;
 		assert_ok(decode_in_frames(fault, &result));
 		cr_assert(result == 0 && memcmp(work.buffer.bytes, work.bytes, SIZE) == 0);
+		assert_ok(dstor_vulkan_take_decode_error(rig.context, &error));
+		cr_assert_eq(error.failures, vulkan_fault.has_struck);
+		cr_assert(!error.failures ||
+			  (error.code == -ENOMEM && strstr(error.message, "device memory")));
 	} while (vulkan_fault.has_struck);
 	cr_assert(rig_stats().gpu_refusals > 0 && rig_stats().gpu_streams > 0);
 	cr_assert_gt(rig_stats().cpu_streams, 1 + rig_stats().gpu_refusals);

@@ -276,27 +276,13 @@ static void transfer(const struct picture *picture, const struct dstor_texture_r
 
 static void create_image(struct picture *picture, bool sparse)
 {
-	const struct dstor_texture *texture = &picture->texture;
-	VkImageCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
-				  .flags = sparse ? VK_IMAGE_CREATE_SPARSE_BINDING_BIT |
-							    VK_IMAGE_CREATE_SPARSE_RESIDENCY_BIT
-						  : 0,
-				  .imageType = VK_IMAGE_TYPE_1D + texture->dimensions - 1,
-				  .format = texture->vulkan_format,
-				  .extent = {texture->width, texture->height, texture->depth},
-				  .mipLevels = texture->mips,
-				  .arrayLayers = texture->layers,
-				  .samples = VK_SAMPLE_COUNT_1_BIT,
-				  .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
-					   VK_IMAGE_USAGE_SAMPLED_BIT};
+	VkImageCreateInfo info;
 	VkMemoryRequirements needs;
 
-	if (rig.stores_images) {
-		info.flags |=
-			VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT |
-			(texture->block_width > 1 ? VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT : 0);
-		info.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
-	}
+	assert_ok(dstor_vulkan_describe_image(
+		&picture->texture, rig.stores_images ? DSTOR_VULKAN_LOAD_STORAGE_IMAGE : 0, &info));
+	info.flags |= sparse ? VK_IMAGE_CREATE_SPARSE_BINDING_BIT | VK_IMAGE_CREATE_SPARSE_RESIDENCY_BIT : 0;
+	info.usage |= VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
 	assert_vk(vkCreateImage(rig.device->device, &info, NULL, &picture->image));
 	vkGetImageMemoryRequirements(rig.device->device, picture->image, &needs);
 	picture->memory = test_device_allocate(rig.device, needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);

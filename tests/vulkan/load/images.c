@@ -191,6 +191,33 @@ Test(images, a_shader_fills_those_that_allow_it)
 	rig_close();
 }
 
+Test(images, a_texture_describes_its_image)
+{
+	const uint32_t stored_flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
+	struct dstor_texture cube = {.flags = DSTOR_TEXTURE_CUBE,
+				     .vulkan_format = VK_FORMAT_R16G16B16A16_SFLOAT,
+				     .dimensions = 2,
+				     .width = 8,
+				     .height = 8,
+				     .depth = 1,
+				     .mips = 4,
+				     .layers = 6,
+				     .block_width = 1,
+				     .block_height = 1,
+				     .element_bytes = 8};
+	VkImageCreateInfo info;
+
+	assert_ok(dstor_vulkan_describe_image(&cube, 0, &info));
+	cr_assert(info.flags == VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT &&
+		  !(info.usage & VK_IMAGE_USAGE_STORAGE_BIT));
+	assert_ok(dstor_vulkan_describe_image(&cube, DSTOR_VULKAN_LOAD_STORAGE_IMAGE, &info));
+	cr_assert_eq(info.flags, VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT | stored_flags);
+	assert_fails(dstor_vulkan_describe_image(&cube, 4, &info), EINVAL, "flag");
+	assert_fails(dstor_vulkan_describe_image(NULL, 0, &info), EINVAL, "dimensions");
+	cube.vulkan_format = 0;
+	assert_fails(dstor_vulkan_describe_image(&cube, 0, &info), ENOTSUP, "no format");
+}
+
 Test(images, shifts_move_a_region_and_later_work_sees_it)
 {
 	static const struct recipe patch = {"BC7_UNORM", 24, 12, .mips = 1};

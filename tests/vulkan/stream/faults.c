@@ -59,7 +59,7 @@ static void add(uint32_t reference, uint32_t expected)
 {
 	uint32_t id = UINT32_MAX;
 
-	if (!succeeds(EXPOSED(dstor_streamer_add(scene.streamer, scene.archive, reference, 0, &id))))
+	if (!succeeds(EXPOSED(TRY_ADD(&id, .asset = reference))))
 		id = scene_add(reference);
 	cr_assert_eq(id, expected);
 }
@@ -105,8 +105,7 @@ static void live(void)
 	if (succeeds(EXPOSED(scene_create(trial.options))))
 		stream();
 	if (trial.has_ended) {
-		assert_fails(dstor_streamer_add(scene.streamer, scene.archive, 0, 0, &id), trial.code,
-			     trial.words);
+		assert_fails(TRY_ADD(&id, .asset = 0), trial.code, trial.words);
 		assert_fails(dstor_streamer_create(scene.context, NULL, &other), trial.code, trial.words);
 	}
 }

@@ -1,16 +1,18 @@
 stream_shaders = []
 foreach shader : [
   ['probe.comp', 'ATLAS'], ['probe.comp', 'SPARSE'], ['probe.frag', 'ATLAS'], ['probe.frag', 'SPARSE'],
-  ['screen.vert', 'ANY'],
+  ['screen.vert', 'ANY'], ['probe.comp', 'ATLAS', '1.0'], ['probe.comp', 'SPARSE', '1.0'],
 ]
-  name = shader[0].underscorify() + '_' + shader[1].to_lower()
+  # A third entry takes <dstor/streaming.glsl> as that release shipped it.
+  name = '_'.join(shader).underscorify().to_lower()
+  folder = shader.length() > 2 ? meson.current_source_dir() / 'frozen' / shader[2] : meson.project_source_root() / 'include'
   stream_shaders += custom_target(
     input: shader[0],
     output: name + '.h',
     depfile: name + '.d',
     command: [
       glslang, '--quiet', '--target-env', 'vulkan1.2', '-DDSTOR_' + shader[1], '--vn', name,
-      '-I' + meson.project_source_root() / 'include', '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
+      '-I' + folder, '--depfile', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@',
     ],
   )
 endforeach

@@ -3,7 +3,9 @@
 #include "tests/vulkan/stream/scene.h"
 
 #include "probe_comp_atlas.h"
+#include "probe_comp_atlas_1_0.h"
 #include "probe_comp_sparse.h"
+#include "probe_comp_sparse_1_0.h"
 #include "probe_frag_atlas.h"
 #include "probe_frag_sparse.h"
 #include "screen_vert_any.h"
@@ -48,7 +50,7 @@ static void make_layouts(struct pipeline *pipeline, VkDevice device, struct dsto
 			1, VK_SHADER_STAGE_ALL, NULL};
 	assert_vk(vkCreateDescriptorSetLayout(device, &probes, NULL, &pipeline->probe_layout));
 
-	VkDescriptorSetLayout sets[] = {dstor_streamer_set_layout(streamer), pipeline->probe_layout};
+	VkDescriptorSetLayout sets[] = {dstor_streamer_descriptor_layout(streamer), pipeline->probe_layout};
 	VkPipelineLayoutCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
 					   .setLayoutCount = 2,
 					   .pSetLayouts = sets,
@@ -59,13 +61,21 @@ static void make_layouts(struct pipeline *pipeline, VkDevice device, struct dsto
 	assert_vk(vkCreatePipelineLayout(device, &info, NULL, &pipeline->layout));
 }
 
+static VkPipelineShaderStageCreateInfo compute_stage(VkDevice device, bool is_sparse)
+{
+	const VkShaderStageFlagBits kind = VK_SHADER_STAGE_COMPUTE_BIT;
+
+	if (scene.has_first_shaders)
+		return is_sparse ? STAGE(device, kind, probe_comp_sparse_1_0)
+				 : STAGE(device, kind, probe_comp_atlas_1_0);
+	return is_sparse ? STAGE(device, kind, probe_comp_sparse) : STAGE(device, kind, probe_comp_atlas);
+}
+
 static void make_compute(struct pipeline *pipeline, VkDevice device, bool is_sparse)
 {
-	VkComputePipelineCreateInfo info = {
-		.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-		.stage = is_sparse ? STAGE(device, VK_SHADER_STAGE_COMPUTE_BIT, probe_comp_sparse)
-				   : STAGE(device, VK_SHADER_STAGE_COMPUTE_BIT, probe_comp_atlas),
-		.layout = pipeline->layout};
+	VkComputePipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+					    .stage = compute_stage(device, is_sparse),
+					    .layout = pipeline->layout};
 
 	assert_vk(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline->pipeline));
 	vkDestroyShaderModule(device, info.stage.module, NULL);

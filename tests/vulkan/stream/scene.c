@@ -72,7 +72,7 @@ void scene_start(struct dstor_streamer_options options, bool draws)
 
 	assert_ok(scene_create(options));
 	cr_assert_eq(dstor_streamer_backend(scene.streamer), options.backend);
-	cr_assert_null(dstor_streamer_set(scene.streamer));
+	cr_assert_null(dstor_streamer_descriptor_set(scene.streamer));
 	pipeline_init(&scene.pipeline, scene.device->device, scene.streamer, draws);
 	assert_vk(vkCreateDescriptorPool(scene.device->device, &pool, NULL, &scene.pool));
 	for (size_t i = 0; i < FLIGHTS; i++)
@@ -156,12 +156,18 @@ void scene_load(const struct recipe recipes[REFERENCES], bool repeats)
 	assert_ok(dstor_archive_open(scene.ds, scene.path, 0, &scene.archive));
 }
 
+int scene_try_add(struct dstor_streamer_texture_options options, uint32_t *id)
+{
+	options.struct_size = sizeof(options);
+	return dstor_streamer_add(scene.streamer, scene.archive, &options, id);
+}
+
 uint32_t scene_add(uint32_t reference)
 {
 	uint32_t id;
 
-	assert_ok(dstor_streamer_add(scene.streamer, scene.archive, reference,
-				     scene.references[reference].repeats ? DSTOR_STREAM_REPEAT : 0, &id));
+	assert_ok(TRY_ADD(&id, .name = test_format("%u.dds", reference),
+			  .flags = scene.references[reference].repeats ? DSTOR_STREAMER_TEXTURE_REPEAT : 0));
 	return id;
 }
 
@@ -243,7 +249,7 @@ void scene_draw(void)
 	memcpy(flight->probes.bytes, scene.probes, PROBES * sizeof(struct probe));
 	assert_vk(vkBeginCommandBuffer(flight->commands, &begin));
 	pipeline_record(&scene.pipeline, flight->commands,
-			(VkDescriptorSet[]){dstor_streamer_set(scene.streamer), flight->set});
+			(VkDescriptorSet[]){dstor_streamer_descriptor_set(scene.streamer), flight->set});
 	assert_vk(vkEndCommandBuffer(flight->commands));
 	assert_vk(vkQueueSubmit(scene.device->queue, 1, &submit, flight->fence));
 }

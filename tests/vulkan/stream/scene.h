@@ -10,6 +10,8 @@
 
 #include <dstor/vulkan_streaming.h>
 
+#define TRY_ADD(id, ...) scene_try_add((struct dstor_streamer_texture_options){__VA_ARGS__}, id)
+
 #define ON_BOTH_BACK_ENDS(name)                                \
 	static void name(enum dstor_streamer_backend backend); \
 	Test(sparse, name)                                     \
@@ -93,6 +95,7 @@ extern struct scene {
 	struct dstor *ds;
 	struct dstor_vulkan *context;
 	struct dstor_streamer *streamer;
+	bool has_first_shaders; /* set it before the start, for the include of 1.0 */
 	struct pipeline pipeline;
 	VkDescriptorPool pool;
 	struct flight flights[FLIGHTS];
@@ -119,6 +122,7 @@ void scene_disconnect(struct dstor *ds);
 /* Replaces the references and the archive, none of whose textures may still be streamed. */
 void scene_load(const struct recipe recipes[REFERENCES], bool repeats);
 uint32_t scene_add(uint32_t reference);
+int scene_try_add(struct dstor_streamer_texture_options options, uint32_t *id);
 
 void scene_frame(void);
 

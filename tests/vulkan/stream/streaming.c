@@ -200,7 +200,7 @@ static void each_invocation_picks_its_own_texture(void)
 	scene_load(small, false);
 	for (uint32_t i = 0; i < TEXTURES_MAX; i++)
 		cr_assert_eq(scene_add(i % REFERENCES), i);
-	assert_fails(dstor_streamer_add(scene.streamer, scene.archive, 0, 0, &id), ENOSPC, "max_textures");
+	assert_fails(TRY_ADD(&id, .asset = 0), ENOSPC, "max_textures");
 	aim(0, 1, 1);
 	for (struct probe *probe = scene.probes; probe < scene.probes + PROBES; probe++)
 		probe->id = probe->reference + REFERENCES * (uint32_t)test_random_below(&scene.random, 64);
@@ -220,6 +220,20 @@ ON_BOTH_BACK_ENDS(samples_equal_those_of_ordinary_images)
 	damage_leaves_a_blur();
 	what_passes_the_list_counts_as_missing();
 	each_invocation_picks_its_own_texture();
+}
+
+/* Programs ship these compiled. If this fails, mend the library, and never the frozen include. */
+ON_BOTH_BACK_ENDS(shaders_of_the_first_release_still_sample_rightly)
+{
+	scene.has_first_shaders = true;
+	scene_start((struct dstor_streamer_options){.backend = backend, .pool_bytes = 64 * DSTOR_MIB}, false);
+	add_all(large, true);
+	aim(-0.1F, 1.2F, 13);
+	scene_rest();
+	/* The first two textures share an atlas, and now pass its first layer. */
+	aim(0, 1, 1);
+	scene_rest();
+	remove_all();
 }
 
 Test(sparse, a_tail_may_begin_sooner_on_the_device)
@@ -291,7 +305,7 @@ static int add_recipe(struct recipe recipe)
 	assert_ok(dstor_archive_write(
 		path, &source, 1, &(struct dstor_writer_options){.choice.codec = DSTOR_CODEC_NONE}, NULL));
 	assert_ok(dstor_archive_open(scene.ds, path, 0, &scene.archive));
-	return dstor_streamer_add(scene.streamer, scene.archive, 0, 0, &id);
+	return TRY_ADD(&id, .asset = 0);
 }
 
 ON_BOTH_BACK_ENDS(what_cannot_be_streamed_is_refused)
@@ -320,8 +334,10 @@ ON_BOTH_BACK_ENDS(what_cannot_be_streamed_is_refused)
 		     "");
 	assert_fails(add_recipe((struct recipe){"R8_UNORM", .width = 1, .height = 1, .layers = 256}), ENOSPC,
 		     "table_bytes");
-	assert_fails(dstor_streamer_add(scene.streamer, scene.archive, 1, 0, &id), EINVAL, "asset 1");
-	assert_fails(dstor_streamer_add(scene.streamer, scene.archive, 0, 2, &id), EINVAL, "flag");
+	assert_fails(TRY_ADD(&id, .asset = 1), EINVAL, "asset 1");
+	assert_fails(TRY_ADD(&id, .flags = 2), EINVAL, "flag");
+	assert_fails(TRY_ADD(&id, .reserved = 1), EINVAL, "reserved");
+	assert_fails(TRY_ADD(&id, .name = "other"), ENOENT, "other");
 	assert_fails(dstor_streamer_remove(scene.streamer, 0), EINVAL, "no texture 0");
 	cr_assert_eq(scene_stats().textures, 0);
 
@@ -362,13 +378,13 @@ Test(atlas, a_ninth_format_waits_for_one_to_go)
 	assert_ok(dstor_archive_open(scene.ds, path, 0, &scene.archive));
 	assert_ok(create((struct dstor_streamer_options){.backend = DSTOR_STREAMER_ATLAS}));
 	for (uint32_t i = 0; i < 8; i++)
-		assert_ok(dstor_streamer_add(scene.streamer, scene.archive, i, 0, &id));
-	assert_fails(dstor_streamer_add(scene.streamer, scene.archive, 8, 0, &id), ENOSPC, "all 8 atlases");
+		assert_ok(TRY_ADD(&id, .asset = i));
+	assert_fails(TRY_ADD(&id, .asset = 8), ENOSPC, "all 8 atlases");
 	assert_eventually((scene_idle(), scene_stats().loaded_tiles == 8));
 	cr_assert_eq(scene_stats().resident_bytes, 8 * (uint64_t)TILE, "each tail packs into one tile");
 
 	assert_ok(dstor_streamer_remove(scene.streamer, 2));
-	assert_eventually((scene_idle(), dstor_streamer_add(scene.streamer, scene.archive, 8, 0, &id) == 0));
+	assert_eventually((scene_idle(), TRY_ADD(&id, .asset = 8) == 0));
 	assert_eventually((scene_idle(), scene_stats().loaded_tiles == 9));
 	scene_close();
 }
