@@ -7,6 +7,7 @@
 #include "texture/inflate.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 struct dstor_new_texture {
 	struct dstor_texture_file file;
@@ -155,7 +156,7 @@ static int check_scratch(const struct scratch *scratch, int result)
 {
 	if (result >= 0)
 		return 0;
-	return dstor_fail(-result, "cannot decompress %s into the archive's folder: %s",
+	return dstor_fail(-result, "cannot keep a decompressed copy of %s: %s",
 			  dstor_source_origin(scratch->source), strerror(-result));
 }
 
@@ -173,6 +174,18 @@ static int read_scratch(const struct dstor_reader *reader, uint64_t offset, void
 	return check_scratch(scratch, dstor_pread_all(scratch->fd, data, size, offset));
 }
 
+static int open_scratch(int folder_fd)
+{
+	DSTOR_CLEANUP(dstor_output_close) struct dstor_output output = DSTOR_OUTPUT_NONE;
+
+	if (folder_fd < 0) {
+		int fd = memfd_create("dstor-pack", MFD_CLOEXEC);
+
+		return fd < 0 ? dstor_negative(errno) : fd;
+	}
+	return dstor_output_open(&output, folder_fd, NULL) ?: dstor_take_fd(&output.fd);
+}
+
 /* The first thread to come inflates the file, and the others wait for it. */
 static int hold_plain(const struct dstor_new_asset *asset, int folder_fd, struct scratch *scratch)
 {
@@ -184,12 +197,10 @@ static int hold_plain(const struct dstor_new_asset *asset, int folder_fd, struct
 	if (texture->plain_fd >= 0)
 		return 0;
 
-	DSTOR_CLEANUP(dstor_output_close) struct dstor_output output;
+	DSTOR_CLEANUP(dstor_closep) int fd = scratch->fd = open_scratch(folder_fd);
 	struct dstor_input_reader reader;
-	int r = check_scratch(scratch, dstor_output_open(&output, folder_fd, NULL));
+	int r = check_scratch(scratch, fd);
 
-	dstor_output_abandon();
-	scratch->fd = output.fd;
 	if (r >= 0)
 		r = dstor_input_open(&asset->input, &reader);
 	if (r < 0)
@@ -197,7 +208,7 @@ static int hold_plain(const struct dstor_new_asset *asset, int folder_fd, struct
 	r = dstor_texture_inflate(&texture->file, &reader.base, write_scratch, scratch);
 	r = dstor_input_close(&reader, name_damage(asset, r));
 	if (r >= 0)
-		texture->plain_fd = dstor_take_fd(&output.fd);
+		texture->plain_fd = dstor_take_fd(&fd);
 	return r;
 }
 

@@ -25,8 +25,8 @@ uint32_t dstor_new_asset_cut(const struct dstor_new_asset *asset, uint64_t posit
 
 /*
  * Reads that stream into @data, and describes it in @stream->input. Any thread may, once for each stream.
- * A supercompressed file is first inflated into an unnamed file in @folder_fd, which goes with its last
- * stream.
+ * A supercompressed file is first inflated into an unnamed file, which goes with its last stream. That
+ * lies in @folder_fd, or in memory if that is -1.
  */
 int dstor_new_asset_read(const struct dstor_new_asset *asset, int folder_fd, uint64_t position, uint32_t size,
 			 uint8_t *data, struct dstor_texture_stream *stream);

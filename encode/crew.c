@@ -57,8 +57,6 @@ struct dstor_crew {
 	bool is_stopping;
 };
 
-DSTOR_DEFINE_CLEANUP(struct dstor_crew *, dstor_crew_free)
-
 static void cut_pieces(struct dstor_crew *crew, struct batch *batch)
 {
 	uint32_t used = 0;

@@ -18,10 +18,11 @@ struct dstor_piece {
 
 struct dstor_crew;
 
-/* Borrows all three. @options has its threads set, and @folder_fd takes temporary files. */
+/* Borrows all three. @options has its threads set. @folder_fd is for dstor_new_asset_read(). */
 int dstor_crew_new(const struct dstor_new_asset *inputs, size_t count,
 		   const struct dstor_writer_options *options, int folder_fd, struct dstor_crew **out);
 void dstor_crew_free(struct dstor_crew *crew);
+DSTOR_DEFINE_CLEANUP(struct dstor_crew *, dstor_crew_free)
 
 /* Waits for the next pieces, which last until the next call. Returns their number: 0 after the last. */
 int dstor_crew_next(struct dstor_crew *crew, const struct dstor_piece **pieces);

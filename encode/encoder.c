@@ -14,6 +14,8 @@ enum {
 	/* Of a patch that need not be a whole tile. Small images then still give every thread some. */
 	STRIP_ROWS = 8,
 	CUBE_FACES = 6,
+	OPTIONS_FIRST_SIZE = offsetof(struct dstor_encode_options, context) + sizeof(void *),
+	REPORT_FIRST_SIZE = offsetof(struct dstor_encode_report, rdo) + sizeof(double),
 };
 
 struct layer {
@@ -60,7 +62,7 @@ static int take_images(struct encoder *encoder, const struct dstor_image *images
 	if (!count || count > DSTOR_LAYERS_MAX)
 		return dstor_fail(EINVAL, "a texture is made of 1 to %d images", DSTOR_LAYERS_MAX);
 
-	size_t stride = images->struct_size ? images->struct_size : sizeof(*images);
+	size_t stride = images->struct_size ? images->struct_size : DSTOR_IMAGE_FIRST_SIZE;
 	struct dstor_image *own = encoder->images = calloc(count, sizeof(*own));
 
 	if (!own)
@@ -239,7 +241,7 @@ static void report_mip(struct encoder *encoder, const struct dstor_errors *plain
 	report->lowest_psnr = encoder->mip ? fmin(report->lowest_psnr, psnr) : psnr;
 	if (encoder->mip)
 		return;
-	report->flags = DSTOR_ENCODE_SRGB << encoder->target.reading.mips.meaning;
+	report->flags = dstor_flag_of_meaning(encoder->target.reading.mips.meaning);
 	report->channels = encoder->target.channels;
 	report->dropped = encoder->target.dropped;
 	report->clamped = errors.clamped;
@@ -286,7 +288,7 @@ int dstor_encode(const struct dstor_image *images, size_t count, const struct ds
 {
 	DSTOR_CLEANUP(encoder_deinit) struct encoder encoder = {.progress_lock = PTHREAD_MUTEX_INITIALIZER};
 	const struct dstor_encode_options *own = &encoder.options;
-	int r = dstor_versioned_read(&encoder.options, sizeof(*own), sizeof(*own), options);
+	int r = dstor_versioned_read(&encoder.options, sizeof(*own), OPTIONS_FIRST_SIZE, options);
 
 	if (r >= 0)
 		r = dstor_target_init(&encoder.target, own);
@@ -308,7 +310,7 @@ int dstor_encode(const struct dstor_image *images, size_t count, const struct ds
 	for (; r >= 0 && encoder.mip < encoder.data->file.shape.mips; encoder.mip++)
 		r = encode_mip(&encoder);
 	if (r >= 0 && report)
-		r = dstor_versioned_write(report, &encoder.report, sizeof(*report), sizeof(*report));
+		r = dstor_versioned_write(report, &encoder.report, sizeof(*report), REPORT_FIRST_SIZE);
 	if (r < 0)
 		return r;
 	*out = DSTOR_TAKE(encoder.data);

@@ -5,12 +5,15 @@
 #include "encode/texture_bytes.h"
 #include "encode/writer.h"
 
+#include <fcntl.h>
 #include <search.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 enum {
-	KNOWN_FLAGS = 2 * DSTOR_PACK_FOR_GPU - 1
+	KNOWN_FLAGS = 2 * DSTOR_PACK_NO_TEXTURES - 1,
+	ASSET_FIRST_SIZE = offsetof(struct dstor_pack_asset, size) + sizeof(uint64_t),
+	OPTIONS_FIRST_SIZE = offsetof(struct dstor_pack_options, context) + sizeof(void *),
 };
 
 struct texture_file {
@@ -78,11 +81,13 @@ static int take_texture(struct job *job, size_t index, const struct dstor_textur
 static int take_asset(struct job *job, size_t index, const void *theirs)
 {
 	struct dstor_pack_asset asset;
-	int r = dstor_versioned_read(&asset, sizeof(asset), sizeof(asset), theirs);
+	int r = dstor_versioned_read(&asset, sizeof(asset), ASSET_FIRST_SIZE, theirs);
 
 	if (r < 0)
 		return r;
-	if (!asset.name || asset.reserved || (asset.size && (asset.texture || !asset.bytes)))
+	if (asset.reserved)
+		return dstor_fail(EINVAL, "asset %zu sets its reserved field", index);
+	if (!asset.name || (asset.size && (asset.texture || !asset.bytes)))
 		return dstor_fail(EINVAL, "asset %zu needs a name, and either a texture or bytes", index);
 
 	job->sources[index] = (struct dstor_source){
@@ -112,6 +117,7 @@ static int translate(struct dstor_pack_options *options, struct dstor_writer_opt
 			   .zopfli = options->flags & DSTOR_PACK_ZOPFLI,
 			   .for_gpu = options->flags & DSTOR_PACK_FOR_GPU},
 		.stream_size = options->stream_size,
+		.no_textures = options->flags & DSTOR_PACK_NO_TEXTURES,
 		.cut = {.by_mip = options->flags & DSTOR_PACK_MIP_STREAMS,
 			.joined_tiles = options->stream_size / DSTOR_TILE_SIZE,
 			.limits_mips = options->streamable_mips,
@@ -126,25 +132,33 @@ static int translate(struct dstor_pack_options *options, struct dstor_writer_opt
 	return options->codec ? dstor_codec_parse(options->codec, &out->choice.codec) : 0;
 }
 
-int dstor_pack(const struct dstor_pack_asset *assets, size_t count, const struct dstor_pack_options *options,
-	       int fd, uint64_t *size)
+/* Equal streams are found by reading back, and O_APPEND would send the header to the end. */
+static int check_file(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size)
+		return dstor_fail(EINVAL, "an archive needs an empty regular file");
+	if ((fcntl(fd, F_GETFL) & (O_ACCMODE | O_APPEND)) != O_RDWR)
+		return dstor_fail(EINVAL, "an archive's file must be open with O_RDWR, and without O_APPEND");
+	return 0;
+}
+
+static int pack_into(int fd, const struct dstor_pack_asset *assets, size_t count,
+		     const struct dstor_pack_options *options, uint64_t *size)
 {
 	DSTOR_CLEANUP(job_deinit)
 	struct job job = {.sources = calloc(count + 1, sizeof(*job.sources)),
 			  .files = calloc(count + 1, sizeof(*job.files)),
 			  .count = count};
-	DSTOR_CLEANUP(dstor_closep) int own_fd = fd < 0 ? memfd_create("dstor-pack", MFD_CLOEXEC) : -1;
-	size_t stride = count && assets->struct_size ? assets->struct_size : sizeof(*assets);
+	size_t stride = count && assets->struct_size ? assets->struct_size : ASSET_FIRST_SIZE;
 	struct dstor_writer_options translated;
 	struct dstor_writer_totals totals;
-	struct stat status;
 
-	if (fstat(fd = fd < 0 ? own_fd : fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size)
-		return dstor_fail(EINVAL, "an archive needs an empty regular file");
 	if (!job.sources || !job.files)
 		return dstor_fail(ENOMEM, "no memory for %zu assets", count);
 
-	int r = dstor_versioned_read(&job.options, sizeof(job.options), sizeof(job.options), options);
+	int r = dstor_versioned_read(&job.options, sizeof(job.options), OPTIONS_FIRST_SIZE, options);
 
 	if (r >= 0)
 		r = translate(&job.options, &translated);
@@ -154,5 +168,24 @@ int dstor_pack(const struct dstor_pack_asset *assets, size_t count, const struct
 		r = dstor_archive_write_fd(fd, job.sources, count, &translated, &totals);
 	if (r >= 0 && size)
 		*size = totals.archive_size;
+	return r;
+}
+
+int dstor_pack(const struct dstor_pack_asset *assets, size_t count, const struct dstor_pack_options *options,
+	       int fd, uint64_t *size)
+{
+	DSTOR_CLEANUP(dstor_closep) int own_fd = -1;
+
+	/* Any other negative number is more likely a failed call's result. */
+	if (fd == -1 && (fd = own_fd = memfd_create("dstor-pack", MFD_CLOEXEC)) < 0)
+		return dstor_fail_errno("cannot make the archive in memory");
+
+	int r = check_file(fd);
+
+	if (r < 0)
+		return r;
+	r = pack_into(fd, assets, count, options, size);
+	if (r < 0 && ftruncate(fd, 0) < 0)
+		dstor_error_set("%s, and the file cannot be emptied again", dstor_error_text());
 	return r;
 }

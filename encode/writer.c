@@ -10,13 +10,11 @@
 #include "encode/output.h"
 #include "encode/store.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 enum {
 	STREAM_ALIGNMENT = 16,
-	/* A plain stream on a page boundary is read without a copy. From this size on that is worth padding.
-	 */
+	/* A plain stream on a page boundary needs no copy. From this size on, that is worth padding. */
 	LARGE_STREAM = 32 << 10,
 	LARGE_STREAM_ALIGNMENT = 4096,
 };
@@ -31,8 +29,6 @@ struct writer {
 	struct dstor_output output;
 	struct dstor_store store;
 };
-
-DSTOR_DEFINE_CLEANUP(struct dstor_crew *, dstor_crew_free)
 
 static void writer_deinit(struct writer *writer)
 {
@@ -254,10 +250,8 @@ int dstor_archive_write(const char *path, const struct dstor_source *sources, si
 int dstor_archive_write_fd(int fd, const struct dstor_source *sources, size_t count,
 			   const struct dstor_writer_options *options, struct dstor_writer_totals *totals)
 {
-	DSTOR_CLEANUP(dstor_closep) int folder_fd = open(P_tmpdir, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	DSTOR_CLEANUP(writer_deinit)
-	struct writer writer = {
-		.path = "the archive", .count = count, .output = {.fd = -1, .folder_fd = folder_fd}};
+	struct writer writer = {.path = "the archive", .count = count, .output = {.fd = -1, .folder_fd = -1}};
 	int r = plan(&writer, sources, options);
 
 	return r < 0 ? r : fill(&writer, fd, totals);

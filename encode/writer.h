@@ -49,8 +49,7 @@ struct dstor_writer_options {
 	unsigned threads;
 	/* Called often, on the caller's thread. A negative errno ends the writing with that. */
 	int (*progress)(const struct dstor_writer_totals *totals, void *context);
-	/* Says why a source is no texture after all, or where its header was overruled. On the same thread.
-	 */
+	/* Says why a source is no texture after all, or where its header was overruled; on that thread. */
 	void (*note)(const char *source, const char *text, void *context);
 	/* Stands in for dstor_chooser_run(), on any thread, so that it can remember the results. */
 	int (*choose)(struct dstor_chooser *chooser, const struct dstor_choice_input *input, void *dest,

@@ -10,6 +10,7 @@
 enum {
 	RUN = 256,
 	ALPHA = 3,
+	QUALITY_FIRST_SIZE = offsetof(struct dstor_quality, not_finite) + sizeof(uint64_t),
 };
 
 /* Some pixels of a row. On the scale of 0 to 1, a sample is itself times @scale plus @offset. */
@@ -164,10 +165,10 @@ struct dstor_quality dstor_tally_quality(const struct dstor_tally *tally)
 		each->mean_square = tally->squares[c] / pixels;
 		each->psnr = psnr_of(each->mean_square, quality.peak);
 		each->ssim = tally->ssim[c] / pixels;
-		each->largest = tally->largest[c];
+		each->largest_error = tally->largest[c];
 		all->mean_square += each->mean_square;
 		all->ssim += each->ssim;
-		all->largest = larger(each->largest, all->largest);
+		all->largest_error = larger(each->largest_error, all->largest_error);
 		quality.not_finite += tally->not_finite[c];
 	}
 	all->mean_square /= __builtin_popcount(quality.channels);
@@ -202,5 +203,5 @@ int dstor_image_compare(const struct dstor_image *reference, const struct dstor_
 
 	struct dstor_quality quality = dstor_tally_quality(&tally);
 
-	return dstor_versioned_write(out, &quality, sizeof(quality), sizeof(quality));
+	return dstor_versioned_write(out, &quality, sizeof(quality), QUALITY_FIRST_SIZE);
 }

@@ -90,7 +90,7 @@ void dstor_image_release(struct dstor_image *image)
 
 int dstor_image_accept(struct dstor_image *own, const struct dstor_image *theirs)
 {
-	int r = dstor_versioned_read(own, sizeof(*own), sizeof(*own), theirs);
+	int r = dstor_versioned_read(own, sizeof(*own), DSTOR_IMAGE_FIRST_SIZE, theirs);
 
 	if (r >= 0)
 		r = dstor_image_check_size(own->width, own->height);

@@ -5,6 +5,11 @@
 
 #include <stdbool.h>
 
+enum {
+	DSTOR_IMAGE_SIDE_MAX = 32768,
+	DSTOR_IMAGE_FIRST_SIZE = offsetof(struct dstor_image, pixels) + sizeof(void *),
+};
+
 /* Red, green, blue and alpha. Whole-number samples are scaled to between 0 and 1. */
 typedef float dstor_rgba __attribute__((vector_size(16), aligned(4)));
 

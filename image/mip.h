@@ -10,6 +10,20 @@ enum dstor_meaning {
 	DSTOR_MEANING_NORMAL,
 };
 
+_Static_assert(DSTOR_ENCODE_SRGB << DSTOR_MEANING_LINEAR == DSTOR_ENCODE_LINEAR &&
+		       DSTOR_ENCODE_SRGB << DSTOR_MEANING_NORMAL == DSTOR_ENCODE_NORMAL_MAP,
+	       "a meaning is the number of its flag's bit");
+
+static inline uint32_t dstor_flag_of_meaning(enum dstor_meaning meaning)
+{
+	return DSTOR_ENCODE_SRGB << meaning;
+}
+
+static inline enum dstor_meaning dstor_meaning_of_flag(uint32_t flag)
+{
+	return (enum dstor_meaning)__builtin_ctz(flag);
+}
+
 /* One mip of one layer: @depth slices of one size and kind. */
 struct dstor_mip {
 	struct dstor_image *slices;

@@ -165,7 +165,7 @@ int dstor_texture_data_decode(const struct dstor_texture_data *data, uint32_t la
 	int r = dstor_texture_data_decode_on(data, layer, mip, slice, 0, &image);
 
 	if (r >= 0)
-		r = dstor_versioned_write(out, &image, sizeof(image), sizeof(image));
+		r = dstor_versioned_write(out, &image, sizeof(image), DSTOR_IMAGE_FIRST_SIZE);
 	if (r < 0)
 		dstor_image_release(&image);
 	return r;

@@ -15,38 +15,36 @@ static const char help[] =
 
 static void print_difference(const char *channels, const struct dstor_difference *difference, bool in_steps)
 {
-	printf("%-7s %7.2f %8.5f %10.4g", channels, difference->psnr, difference->ssim, difference->largest);
+	printf("%-7s %7.2f %8.5f %10.4g", channels, difference->psnr, difference->ssim,
+	       difference->largest_error);
 	if (in_steps)
-		printf(" %7.1f", difference->largest * UINT8_MAX);
+		printf(" %7.1f", difference->largest_error * UINT8_MAX);
 }
 
 static void print_mip(const struct pack_pair *pair, uint32_t mip, bool in_steps)
 {
 	const struct dstor_shape *shape = &pair->shape;
 	struct dstor_quality quality = pack_pair_quality(pair, mip);
-	char size[40], channels[5] = "";
+	struct pack_letters channels = pack_channel_letters(quality.channels);
+	char size[40];
 	int length =
 		sprintf(size, "%ux%u", dstor_mip_side(shape->width, mip), dstor_mip_side(shape->height, mip));
-	unsigned count = 0;
 
 	if (shape->depth > 1)
 		sprintf(size + length, "x%u", dstor_mip_side(shape->depth, mip));
-	for (unsigned c = 0; c < 4; c++)
-		if (quality.channels >> c & 1)
-			channels[count++] = "RGBA"[c];
 
 	printf("%3u %-14s ", mip, size);
-	print_difference(channels, &quality.all, in_steps);
+	print_difference(channels.text, &quality.all, in_steps);
 	if (pack_pair_is_normal_map(pair))
 		printf(" %10.3f %9.3f", quality.mean_angle, quality.largest_angle);
 	if (quality.peak > 1)
 		printf("  peak %.6g", quality.peak);
 	putchar('\n');
-	for (unsigned c = 0; count > 1 && c < 4; c++) {
+	for (unsigned c = 0; channels.text[1] && c < 4; c++) {
 		if (!(quality.channels >> c & 1))
 			continue;
 		printf("%19s", "");
-		print_difference((char[]){"RGBA"[c], '\0'}, &quality.each[c], in_steps);
+		print_difference(pack_channel_letters(1U << c).text, &quality.each[c], in_steps);
 		putchar('\n');
 	}
 }

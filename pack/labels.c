@@ -4,6 +4,7 @@
 #include "base/cli.h"
 #include "base/util.h"
 
+#include <math.h>
 #include <string.h>
 
 struct pack_codec_name pack_codec_name(const struct dstor_stages *stages)
@@ -24,6 +25,30 @@ struct pack_codec_name pack_codec_name(const struct dstor_stages *stages)
 		 stages->compression < DSTOR_COUNT_OF(names) ? names[stages->compression] : "+unknown");
 	snprintf(name.text, sizeof(name.text), "%s", *steps ? steps + 1 : "none");
 	return name;
+}
+
+struct pack_letters pack_channel_letters(uint32_t channels)
+{
+	struct pack_letters letters = {0};
+
+	for (unsigned c = 0, count = 0; c < 4; c++)
+		if (channels >> c & 1)
+			letters.text[count++] = "RGBA"[c];
+	return letters;
+}
+
+const char *pack_filter_name(enum dstor_meaning meaning)
+{
+	static const char *const names[] = {[DSTOR_MEANING_SRGB] = "srgb",
+					    [DSTOR_MEANING_LINEAR] = "linear",
+					    [DSTOR_MEANING_NORMAL] = "normal-map"};
+
+	return names[meaning];
+}
+
+json_t *pack_psnr_json(double psnr)
+{
+	return isfinite(psnr) ? json_real(psnr) : json_null();
 }
 
 json_t *pack_name_json(const char *name)

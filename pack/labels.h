@@ -1,7 +1,7 @@
 /* Names as dspack prints them, and the building of its JSON. */
 #pragma once
 
-#include <dstor/stages.h>
+#include "image/mip.h"
 
 #include <jansson.h>
 
@@ -11,6 +11,19 @@ struct pack_codec_name {
 
 /* The steps that made a stream, in their order: "zstd", "shuffle+lz4", "bcpack+zstd". */
 struct pack_codec_name pack_codec_name(const struct dstor_stages *stages);
+
+struct pack_letters {
+	char text[5];
+};
+
+/* "RGB", for DSTOR_CHANNEL_... */
+struct pack_letters pack_channel_letters(uint32_t channels);
+
+/* How mips are filtered, as the option that asks for it: "srgb", "linear" or "normal-map". */
+const char *pack_filter_name(enum dstor_meaning meaning);
+
+/* JSON has no infinity, so an exact picture's is null. */
+json_t *pack_psnr_json(double psnr);
 
 /* {"name"}. JSON holds only Unicode: any other name is escaped there, and given exactly in "name_hex". */
 json_t *pack_name_json(const char *name);

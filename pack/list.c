@@ -1,11 +1,9 @@
 /* Prints as it reads, so that memory holds no more than the index. */
-#include "base/cleanup.h"
+#include "archive/cleanup.h"
 #include "base/cli.h"
 #include "base/error.h"
 #include "pack/commands.h"
 #include "pack/labels.h"
-
-#include <dstor/archive.h>
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -18,8 +16,6 @@ struct listing {
 	size_t json_flags;
 	uint32_t printed;
 };
-
-DSTOR_DEFINE_CLEANUP(struct dstor_archive *, dstor_archive_close)
 
 enum {
 	CODECS_MAX = 16, /* in one asset's line */

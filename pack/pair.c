@@ -98,7 +98,7 @@ static void read_image(struct pack_pair *pair, struct pack_side *side, const str
 	unsigned channels = dstor_pixel_channels(side->kind.pixel) &
 			    dstor_pixel_channels(stored->kind.pixel) &
 			    ~(options->ignores_alpha ? DSTOR_CHANNEL_ALPHA : 0);
-	uint32_t flags = (options->has_meaning ? DSTOR_ENCODE_SRGB << options->meaning : 0) |
+	uint32_t flags = (options->has_meaning ? dstor_flag_of_meaning(options->meaning) : 0) |
 			 (file->is_premultiplied ? DSTOR_ENCODE_PREMULTIPLIED : 0);
 	struct dstor_reading reading =
 		dstor_reading_of(&side->picture.image, file->format, &stored->kind, channels, flags);

@@ -3,15 +3,13 @@
 #include "pack/pair.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 static const char *const channel_names[] = {"r", "g", "b", "a"};
 
 static json_t *difference_json(const struct dstor_difference *difference)
 {
-	return json_pack("{s:o, s:f, s:f, s:f}", "psnr",
-			 isfinite(difference->psnr) ? json_real(difference->psnr) : json_null(), "ssim",
-			 difference->ssim, "largest_error", difference->largest, "mean_square",
+	return json_pack("{s:o, s:f, s:f, s:f}", "psnr", pack_psnr_json(difference->psnr), "ssim",
+			 difference->ssim, "largest_error", difference->largest_error, "mean_square",
 			 difference->mean_square);
 }
 
@@ -21,8 +19,9 @@ static json_t *figures_json(const struct pack_pair *pair, uint32_t mip)
 	json_t *figures = difference_json(&quality.all), *channels = json_object();
 
 	if (pack_pair_is_normal_map(pair))
-		figures = pack_json_merge(figures, json_pack("{s:f, s:f}", "mean_angle", quality.mean_angle,
-							     "largest_angle", quality.largest_angle));
+		figures = pack_json_merge(figures,
+					  json_pack("{s:f, s:f}", "mean_angle_degrees", quality.mean_angle,
+						    "largest_angle_degrees", quality.largest_angle));
 	for (unsigned c = 0; c < 4; c++)
 		if (quality.channels >> c & 1)
 			channels = pack_json_merge(channels, json_pack("{s:o}", channel_names[c],
@@ -115,9 +114,6 @@ static json_t *notes_json(const struct pack_pair *pair)
 
 json_t *pack_pair_json(const struct pack_pair *pair)
 {
-	static const char *const meanings[] = {[DSTOR_MEANING_SRGB] = "srgb",
-					       [DSTOR_MEANING_LINEAR] = "linear",
-					       [DSTOR_MEANING_NORMAL] = "normal-map"};
 	bool is_filtered = pair->sides[0].is_filtered || pair->sides[1].is_filtered;
 	json_t *json = json_pack("{s:o}", "a", side_json(&pair->sides[0]));
 
@@ -126,7 +122,7 @@ json_t *pack_pair_json(const struct pack_pair *pair)
 		json = pack_json_merge(json, figures_json(pair, pair->options.first_mip));
 	}
 	return pack_json_merge(json,
-			       json_pack("{s:i, s:s?, s:o, s:o}", "layers", pair->shape.layers, "filtered",
-					 is_filtered ? meanings[pair->options.meaning] : NULL, "notes",
-					 notes_json(pair), "mips", mips_json(pair)));
+			       json_pack("{s:i, s:s?, s:o, s:o}", "layers", pair->shape.layers, "filter",
+					 is_filtered ? pack_filter_name(pair->options.meaning) : NULL,
+					 "notes", notes_json(pair), "mips", mips_json(pair)));
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "encode/target.h"
 #include "pack/commands.h"
+#include "pack/labels.h"
 #include "pack/picture.h"
 
 #include <inttypes.h>
@@ -106,26 +107,10 @@ int pack_recipe_run(const char *const *paths, size_t count, enum dstor_host host
 	const struct dstor_texture_file *file = &(*out)->file;
 
 	outcome->shape = file->shape;
+	outcome->meaning = dstor_meaning_of_flag(outcome->report.flags);
 	outcome->can_trade = dstor_format_can_trade(file->format);
 	snprintf(outcome->format, sizeof(outcome->format), "%s", file->format->name);
 	return 0;
-}
-
-struct pack_letters pack_channel_letters(uint32_t channels)
-{
-	struct pack_letters letters = {0};
-
-	for (unsigned c = 0, count = 0; c < 4; c++)
-		if (channels >> c & 1)
-			letters.text[count++] = "RGBA"[c];
-	return letters;
-}
-
-const char *pack_outcome_filter(const struct pack_outcome *outcome)
-{
-	return outcome->report.flags & DSTOR_ENCODE_SRGB     ? "sRGB"
-	       : outcome->report.flags & DSTOR_ENCODE_LINEAR ? "linear"
-							     : "normals";
 }
 
 static void warn(const struct pack_outcome *outcome, const char *name,
@@ -176,7 +161,7 @@ int pack_outcome_print(const struct pack_outcome *outcome, const char *name,
 	else if (report->rdo > 0)
 		printf(", from %.2f dB by --rdo %.4g", report->plain_psnr, report->rdo);
 	if (shape->mips > 1)
-		printf("; %u mips, filtered as %s", shape->mips, pack_outcome_filter(outcome));
+		printf("; %u mips, filtered as %s", shape->mips, pack_filter_name(outcome->meaning));
 	if (shape->mips > 1 && !isinf(report->lowest_psnr))
 		printf(", the worst %.2f dB", report->lowest_psnr);
 	putchar('\n');

@@ -1,14 +1,12 @@
 #include "pack/report.h"
 
+#include "archive/cleanup.h"
 #include "encode/output.h"
 #include "pack/labels.h"
 #include "pack/save.h"
 
-#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
-
-DSTOR_DEFINE_CLEANUP(struct dstor_archive *, dstor_archive_close)
 
 struct report {
 	struct dstor_archive *archive;
@@ -17,24 +15,19 @@ struct report {
 	const struct pack_rules *rules;
 };
 
-/* JSON has no infinity. */
-static json_t *decibels(double psnr)
-{
-	return isfinite(psnr) ? json_real(psnr) : json_null();
-}
-
 static json_t *encoding_of(const struct pack_item *item)
 {
 	const struct pack_outcome *outcome = &item->outcome;
 	const struct dstor_encode_report *report = &outcome->report;
 
 	return json_pack("{s:s, s:b, s:s, s:s, s:s, s:I, s:f, s:o, s:o, s:o, s:o}", "format", outcome->format,
-			 "cached", item->was_cached, "filter", pack_outcome_filter(outcome), "channels",
+			 "cached", item->was_cached, "filter", pack_filter_name(outcome->meaning), "channels",
 			 pack_channel_letters(report->channels).text, "dropped",
 			 pack_channel_letters(report->dropped).text, "clamped", (json_int_t)report->clamped,
-			 "rdo", report->rdo, "psnr", decibels(report->psnr), "plain_psnr",
-			 decibels(report->plain_psnr), "visible_psnr", decibels(report->visible_psnr),
-			 "lowest_psnr", decibels(report->lowest_psnr));
+			 "rdo", report->rdo, "psnr", pack_psnr_json(report->psnr), "plain_psnr",
+			 pack_psnr_json(report->plain_psnr), "visible_psnr",
+			 pack_psnr_json(report->visible_psnr), "lowest_psnr",
+			 pack_psnr_json(report->lowest_psnr));
 }
 
 static int count_codecs(const struct report *report, const struct dstor_asset *asset, json_t *codecs)

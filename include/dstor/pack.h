@@ -2,7 +2,8 @@
  * libdstor-pack: encode, measure and pack textures in memory, for editors and build tools. See dstor-pack(3).
  *
  * The conventions at the top of <dstor/dstor.h> hold here too, but dstor_pack_last_error() names the cause of
- * a failure. No result depends on the number of threads or on the CPU.
+ * a failure. No call changes its inputs, so threads may share them, and none keeps a pointer or a thread past
+ * its return unless it says so. No result depends on the number of threads or on the CPU.
  */
 #ifndef DSTOR_PACK_H
 #define DSTOR_PACK_H
@@ -13,14 +14,10 @@
 extern "C" {
 #endif
 
-/* Of this thread's last failed call of this library. Valid until its next. */
+/* Of this thread's last failed call of this library, valid until its next. The wording may change. */
 const char *dstor_pack_last_error(void);
 
 /* ---- Images ---- */
-
-enum {
-	DSTOR_IMAGE_SIDE_MAX = 32768
-};
 
 enum dstor_sample {
 	DSTOR_SAMPLE_U8,  /* 0 to 255 stand for 0 to 1, */
@@ -28,8 +25,7 @@ enum dstor_sample {
 	DSTOR_SAMPLE_FLOAT,
 };
 
-/* The samples of a pixel. Grey stands for red, green and blue. A missing colour is 0, and a missing alpha 1.
- */
+/* A pixel's samples. Grey stands for red, green and blue. A missing colour is 0, and a missing alpha 1. */
 enum dstor_pixel {
 	DSTOR_PIXEL_RGBA,
 	DSTOR_PIXEL_RGB,
@@ -47,15 +43,15 @@ enum {
 /* Rows of pixels, from the top. Samples are aligned, and in this machine's byte order. */
 struct dstor_image {
 	uint32_t struct_size;
-	uint32_t flags;
-	uint32_t sample; /* enum dstor_sample */
-	uint32_t pixel;	 /* enum dstor_pixel */
-	uint32_t width, height;
-	uint64_t row_pitch; /* in bytes; 0 for tight rows */
+	uint32_t flags;		/* DSTOR_IMAGE_... */
+	uint32_t sample;	/* enum dstor_sample */
+	uint32_t pixel;		/* enum dstor_pixel */
+	uint32_t width, height; /* 1 to 32768 */
+	uint64_t row_pitch;	/* in bytes; 0 for tight rows */
 	void *pixels;
 };
 
-/* Frees the pixels of an image that this library made. */
+/* Frees the pixels of an image that this library made, and sets that pointer to NULL. */
 void dstor_image_release(struct dstor_image *image);
 
 /* ---- Textures in memory ---- */
@@ -69,17 +65,22 @@ enum dstor_file_kind {
 
 /**
  * dstor_texture_data_open() - read the DDS or KTX2 file in @bytes
- * @bytes: borrowed; must outlive @out
+ * @bytes: borrowed; must stay as they are until dstor_texture_data_free() has released @out
  *
  * Return: -EBADMSG for a damaged file; -ENOTSUP for one whose pixels cannot be found, such as Basis.
  */
 int dstor_texture_data_open(const void *bytes, size_t size, struct dstor_texture_data **out);
 void dstor_texture_data_free(struct dstor_texture_data *data);
 
-/* The fields about tiles are 0. */
+/* The caller sets @out's struct_size. The fields about tiles are 0. */
 int dstor_texture_data_describe(const struct dstor_texture_data *data, struct dstor_texture *out);
 
-/* The tight rows of elements, slice after slice, of one mip. Return: -EINVAL if there is no such mip. */
+/**
+ * dstor_texture_data_bytes() - the tight rows of elements, slice after slice, of one mip
+ * @bytes: last as long as @data
+ *
+ * Return: -EINVAL if there is no such layer or mip.
+ */
 int dstor_texture_data_bytes(const struct dstor_texture_data *data, uint32_t layer, uint32_t mip,
 			     const void **bytes, uint64_t *size);
 
@@ -87,15 +88,23 @@ int dstor_texture_data_bytes(const struct dstor_texture_data *data, uint32_t lay
  * dstor_texture_data_decode() - give one surface as an image, with its sample values unchanged
  * @out: its struct_size is set by the caller. Release it with dstor_image_release().
  *
- * Return: -EINVAL if there is no such surface; -ENOTSUP for a format that has no decoder, such as ASTC.
+ * A large surface is decoded on a thread for each CPU.
+ *
+ * Return: -EINVAL if there is no such surface; -E2BIG if it is larger than an image may be; -ENOTSUP for a
+ * format that has no decoder, such as ASTC.
  */
 int dstor_texture_data_decode(const struct dstor_texture_data *data, uint32_t layer, uint32_t mip,
 			      uint32_t slice, struct dstor_image *out);
 
-/* Takes the next bytes of a file. A negative errno ends the writing with that. */
+/* Takes all of the next bytes of a file, and returns 0. A negative errno ends the writing with that. */
 typedef int dstor_write_fn(void *context, const void *bytes, size_t size);
 
-/* @kind is an enum dstor_file_kind. Return: -ENOTSUP if such a file cannot hold this texture. */
+/**
+ * dstor_texture_data_write() - hand a DDS or KTX2 file to @write, on this thread
+ * @kind: an enum dstor_file_kind
+ *
+ * Return: -ENOTSUP, before any call of @write, if such a file cannot hold this texture.
+ */
 int dstor_texture_data_write(const struct dstor_texture_data *data, uint32_t kind, dstor_write_fn *write,
 			     void *context);
 
@@ -118,22 +127,22 @@ struct dstor_difference {
 	double mean_square;
 	double psnr; /* in dB */
 	double ssim;
-	double largest;
+	double largest_error;
 };
 
 struct dstor_quality {
-	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
+	uint32_t struct_size; /* set by the caller */
 	uint32_t channels;    /* DSTOR_CHANNEL_...: those that were compared */
 	double peak;	      /* of PSNR: 1, or the largest magnitude in the reference if that is more */
 	struct dstor_difference all;
 	struct dstor_difference each[4];  /* zero for a channel that was not compared */
 	double mean_angle, largest_angle; /* in degrees */
-	uint64_t
-		not_finite; /* samples that are NaN or infinite in one image, and not the same in the other */
+	uint64_t not_finite;		  /* samples that differ, and are NaN or infinite in one image */
 };
 
 /**
  * dstor_image_compare() - measure how far @other is from @reference
+ * @flags: DSTOR_COMPARE_...
  *
  * The colours that both have are compared, and alpha if both have it and @reference is not opaque.
  * Where either sample is NaN or infinite, both count as 0. SSIM has the usual Gaussian window of 11x11, cut
@@ -161,8 +170,7 @@ enum {
 	/* The signed twin of the format. In a normalised one, whole-number samples then span -1 to 1. */
 	DSTOR_ENCODE_SIGNED = 128,
 	DSTOR_ENCODE_NO_ALPHA = 256, /* treat the images as opaque */
-	DSTOR_ENCODE_FOR_LZ =
-		512, /* trade quality for size under an LZ codec such as zstd, not under bcpack */
+	DSTOR_ENCODE_FOR_LZ = 512,   /* trade for size under an LZ codec such as zstd, not under bcpack */
 };
 
 enum dstor_effort {
@@ -171,18 +179,23 @@ enum dstor_effort {
 	DSTOR_EFFORT_BEST,
 };
 
-/* Hears how many of the total are done, from any thread but one at a time. A negative errno ends the call. */
+/*
+ * Hears how much of the work is done, in no set unit, from any thread but one at a time. It returns 0, or a
+ * negative errno that ends the call.
+ */
 typedef int dstor_progress_fn(void *context, uint64_t done, uint64_t total);
 
 struct dstor_encode_options {
 	uint32_t struct_size;
-	uint32_t flags;
-	const char *format; /* "bc1" to "bc7", "bc6h", "rgba8" and the like, or a name such as "R16_FLOAT" */
+	uint32_t flags;	    /* DSTOR_ENCODE_... */
+	const char *format; /* required: "bc7", "rgba8" and the like, or a name such as "R16_FLOAT" */
 	uint32_t effort;    /* enum dstor_effort */
 	uint32_t bc7_modes; /* bit m allows mode m; 0 allows all */
 	uint32_t mips;	    /* at most this many; 0 for all */
 	uint32_t threads;   /* 0 for one for each CPU */
-	double alpha_coverage; /* every mip keeps the share of pixels whose alpha is at least this: below 1 */
+
+	/* Below 1. Unless it is 0, every mip keeps the share of pixels whose alpha is at least this. */
+	double alpha_coverage;
 
 	/*
 	 * Trading quality for size, in BC1 to BC5 and BC7. @rdo is the squared error, in steps of 1/255, that
@@ -199,21 +212,22 @@ struct dstor_encode_options {
 
 /* Of mip 0 of all layers, as dstor_image_compare() measures. */
 struct dstor_encode_report {
-	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
+	uint32_t struct_size; /* set by the caller */
 	uint32_t flags;	      /* DSTOR_ENCODE_SRGB, _LINEAR or _NORMAL_MAP: how the mips were filtered */
 	uint32_t channels;    /* DSTOR_CHANNEL_...: those that were measured, */
 	uint32_t dropped;     /* and those of the images that the format lacks */
 	uint64_t clamped;     /* samples that were out of the format's range, or no number */
-	double psnr;
-	double plain_psnr;   /* before quality was traded for size */
-	double visible_psnr; /* without the alpha of a BC1 cut-out, and the pixels that it hides */
-	double lowest_psnr;  /* of any mip, against its filtered image */
-	double rdo;	     /* the weight that was used */
+	double psnr;	      /* in dB, as are the next three; infinite if nothing is lost */
+	double plain_psnr;    /* before quality was traded for size */
+	double visible_psnr;  /* without the alpha of a BC1 cut-out, and the pixels that it hides */
+	double lowest_psnr;   /* of any mip, against its filtered image */
+	double rdo;	      /* the weight that was used */
 };
 
 /**
  * dstor_encode() - make a texture, with its mips
- * @images: @count of them, of one size and struct_size; only read
+ * @images: @count of them, of one size and struct_size
+ * @out:    release it with dstor_texture_data_free()
  * @report: may be NULL, which saves the time of measuring
  *
  * BC1 cuts out the pixels whose alpha is under 0.5, or under alpha_coverage.
@@ -228,36 +242,41 @@ int dstor_encode(const struct dstor_image *images, size_t count, const struct ds
 struct dstor_pack_asset {
 	uint32_t struct_size;
 	uint32_t reserved;
-	const char *name;
-	const struct dstor_texture_data *texture; /* or NULL, */
-	const void *bytes;			  /* for a file's bytes: a texture if named *.dds or *.ktx2 */
+	const char *name; /* a relative path with no part that is empty, "." or ".." */
+
+	/* A texture, or else a file's bytes. Those of a file named *.dds or *.ktx2 become a texture too. */
+	const struct dstor_texture_data *texture;
+	const void *bytes;
 	uint64_t size;
 };
 
+/* Each is an option of dspack(1). */
 enum {
-	DSTOR_PACK_FOR_SPEED = 1, /* as --optimize speed */
-	DSTOR_PACK_SHUFFLE = 2,	  /* and the next three, as the options of dspack(1) */
-	DSTOR_PACK_ZOPFLI = 4,
-	DSTOR_PACK_MIP_STREAMS = 8,
-	DSTOR_PACK_SWIZZLE = 16,
-	DSTOR_PACK_FOR_GPU = 32, /* as --target gpu */
+	DSTOR_PACK_FOR_SPEED = 1,    /* --optimize speed */
+	DSTOR_PACK_SHUFFLE = 2,	     /* --shuffle */
+	DSTOR_PACK_ZOPFLI = 4,	     /* --zopfli */
+	DSTOR_PACK_MIP_STREAMS = 8,  /* --streams mips */
+	DSTOR_PACK_SWIZZLE = 16,     /* --layout swizzle */
+	DSTOR_PACK_FOR_GPU = 32,     /* --target gpu */
+	DSTOR_PACK_NO_TEXTURES = 64, /* --no-textures: an asset's bytes are a plain file under any name */
 };
 
 struct dstor_pack_options {
 	uint32_t struct_size;
-	uint32_t flags;
-	const char *codec; /* "auto", "none", "zlib", "zstd", "lz4", "gdeflate" or "bcpack" */
-	uint32_t level;
-	uint32_t stream_size;
-	uint32_t streamable_mips; /* 0 for all */
-	uint32_t threads;
+	uint32_t flags;		  /* DSTOR_PACK_... */
+	const char *codec;	  /* "auto", "none", "zlib", "zstd", "lz4", "gdeflate" or "bcpack" */
+	uint32_t level;		  /* --level */
+	uint32_t stream_size;	  /* --stream-size, in bytes */
+	uint32_t streamable_mips; /* --streamable-mips; 0 for all */
+	uint32_t threads;	  /* at most 256; 0 for one for each CPU */
 	dstor_progress_fn *progress;
 	void *context;
 };
 
 /**
  * dstor_pack() - write an archive of @count assets, of one struct_size, in that order
- * @fd:   an empty file, open for reading and writing, such as a memfd; or -1 to learn the size alone
+ * @fd:   an empty file, such as a memfd, open with O_RDWR and without O_APPEND; it is empty again after a
+ *        failure. With -1, the archive is made in memory only to learn its size.
  * @size: of the archive; may be NULL
  *
  * Assets that point to the same texture take the time and memory of one.

@@ -1,3 +1,4 @@
+#include "archive/cleanup.h"
 #include "base/cli.h"
 #include "base/cpu.h"
 #include "base/error.h"
@@ -6,9 +7,6 @@
 #include "encode/crew.h"
 #include "pack/labels.h"
 #include "pack/view/view.h"
-
-DSTOR_DEFINE_CLEANUP(struct dstor_archive *, dstor_archive_close)
-DSTOR_DEFINE_CLEANUP(struct dstor_crew *, dstor_crew_free)
 
 static int no_memory(void)
 {

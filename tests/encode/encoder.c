@@ -4,6 +4,7 @@
 #include "image/texture_data.h"
 #include "tests/support/support.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -314,6 +315,40 @@ Test(library, an_archive_in_a_memfd_opens)
 	assert_fails(dstor_pack(assets, 3, NULL, fd, NULL), EINVAL, "empty");
 	assets[2].name = "wall";
 	assert_fails(dstor_pack(assets, 3, NULL, -1, NULL), EEXIST, "wall");
+}
+
+Test(library, a_file_that_would_spoil_the_archive_is_refused)
+{
+	static const int modes[] = {O_RDONLY, O_WRONLY, O_RDWR | O_APPEND};
+	const struct dstor_pack_asset asset = {.name = "note", .bytes = "text", .size = 4};
+	const char *path = test_write_file("a.dspk", "", 0);
+
+	for (size_t i = 0; i < DSTOR_COUNT_OF(modes); i++) {
+		DSTOR_CLEANUP(dstor_closep) int fd = open(path, modes[i] | O_CLOEXEC);
+
+		assert_fails(dstor_pack(&asset, 1, NULL, fd, NULL), EINVAL, "O_RDWR, and without O_APPEND");
+	}
+	assert_fails(dstor_pack(&asset, 1, NULL, -ENOENT, NULL), EINVAL, "regular file");
+}
+
+static int stop_at_the_end(void *context, uint64_t done, uint64_t total)
+{
+	(void)context;
+	return done == total ? -ECANCELED : 0;
+}
+
+Test(library, a_failure_leaves_the_file_fit_for_another_try)
+{
+	struct dstor_pack_asset asset = {.name = "a.dds", .size = DSTOR_MIB};
+	struct dstor_pack_options options = {
+		.flags = DSTOR_PACK_NO_TEXTURES, .codec = "none", .progress = stop_at_the_end};
+	DSTOR_CLEANUP(dstor_closep) int fd = memfd_create("archive", MFD_CLOEXEC);
+
+	asset.bytes = test_alloc(asset.size);
+	assert_fails(dstor_pack(&asset, 1, NULL, fd, NULL), EBADMSG, "a.dds is damaged");
+	assert_fails(dstor_pack(&asset, 1, &options, fd, NULL), ECANCELED, "stopped");
+	options.progress = NULL;
+	assert_ok(dstor_pack(&asset, 1, &options, fd, NULL));
 }
 
 Test(library, repeating_a_texture_gives_the_archive_that_its_copies_give)

@@ -110,7 +110,7 @@ static void check_green(const struct dstor_image *a, const struct dstor_image *b
 	}
 	assert_near(quality.each[1].ssim, ssim / windows, 3e-5);
 	assert_near(quality.each[1].psnr, 20 * log10(quality.peak / sqrt(squares)), 1e-9);
-	cr_assert_eq(quality.each[1].largest, largest);
+	cr_assert_eq(quality.each[1].largest_error, largest);
 	assert_near(quality.all.ssim,
 		    (quality.each[0].ssim + quality.each[1].ssim + quality.each[2].ssim) / 3, 1e-12);
 }
@@ -144,7 +144,7 @@ Test(compare, only_the_channels_of_both_count)
 	quality = compare(holed, opaque, 0);
 	cr_assert_eq(quality.channels, 15);
 	assert_near(quality.all.psnr, 10 * log10(255 * 255 / (25 / 8.0)), 1e-4);
-	assert_near(quality.all.largest, 4 / 255.0, 1e-7);
+	assert_near(quality.all.largest_error, 4 / 255.0, 1e-7);
 	cr_assert_eq(compare(holed, BYTES(GREY, 2, 1, 2), 0).channels, 7);
 	quality = compare(holed, BYTES(RG, 2, 10, 20, 40, 50), 0);
 	cr_assert(quality.channels == 3 && quality.all.mean_square == 0);
@@ -160,15 +160,16 @@ Test(compare, every_kind_of_sample_has_one_scale)
 		row_of(DSTOR_SAMPLE_U16, DSTOR_PIXEL_R, 3, (uint16_t[]){0, 77 * 257, 65535});
 	struct dstor_image minus_to_plus = as_signed(FLOATS(R, 3, -1, 77 / 127.5F - 1, 1));
 
-	cr_assert_eq(compare(bytes, wide, 0).all.largest, 0);
-	assert_near(compare(bytes, minus_to_plus, 0).all.largest, 0, 1e-7);
+	cr_assert_eq(compare(bytes, wide, 0).all.largest_error, 0);
+	assert_near(compare(bytes, minus_to_plus, 0).all.largest_error, 0, 1e-7);
 	assert_near(compare(minus_to_plus, wide, 0).all.ssim, 1, 1e-7);
-	cr_assert_eq(compare(as_signed(FLOATS(R, 1, -1)), as_signed(FLOATS(R, 1, 0)), 0).all.largest, 0.5);
+	cr_assert_eq(compare(as_signed(FLOATS(R, 1, -1)), as_signed(FLOATS(R, 1, 0)), 0).all.largest_error,
+		     0.5);
 	cr_assert_eq(compare(BYTES(GREY_ALPHA, 1, 0, 0), as_signed(FLOATS(GREY_ALPHA, 1, -1, 0)), 0).all.ssim,
 		     1);
-	cr_assert_eq(
-		compare(BYTES(GREY_ALPHA, 1, 0, 0), as_signed(FLOATS(GREY_ALPHA, 1, -1, 0)), 0).all.largest,
-		0);
+	cr_assert_eq(compare(BYTES(GREY_ALPHA, 1, 0, 0), as_signed(FLOATS(GREY_ALPHA, 1, -1, 0)), 0)
+			     .all.largest_error,
+		     0);
 
 	struct dstor_quality bright = compare(FLOATS(R, 2, -100, 3), FLOATS(R, 2, -101, 4), 0);
 

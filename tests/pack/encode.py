@@ -131,7 +131,7 @@ class Encode(Case):
         save_floats("a.tif", np.array([[[-0.6, 0, 0.8]]]))
         save_floats("b.tif", np.array([[[0.6, 0, 0.8]]]))
         self.dspack("encode b.tif -o b.dds --format rgba32f")
-        angle = json.loads(self.dspack("compare a.tif b.dds --normal-map --json"))["mean_angle"]
+        angle = json.loads(self.dspack("compare a.tif b.dds --normal-map --json"))["mean_angle_degrees"]
         self.assertAlmostEqual(angle, np.degrees(2 * np.arcsin(0.6)), 3)
 
     def test_compare_agrees_with_the_printed_psnr_of_signed_samples(self):

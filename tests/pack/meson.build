@@ -4,9 +4,9 @@ dspack_no_libraries = executable('dspack-no-libraries', imagefile_refusing_sourc
 )
 
 test('pack',
-  executable('test-pack', 'create.c', 'list.c', 'no_libraries.c', 'run.c',
+  executable('test-pack', 'create.c', 'keys.c', 'list.c', 'no_libraries.c', 'run.c',
     c_args: '-DDSPACK_PATH="@0@"'.format(dspack.full_path()),
-    dependencies: [archive_support, jansson],
+    dependencies: [archive_support, imagefile, jansson],
   ),
   args: criterion_args,
   depends: [dspack, dspack_no_libraries],

@@ -10,12 +10,7 @@
 
 static void make_inputs(void)
 {
-	/* One texel of R8G8B8A8_UNORM. */
-	const uint32_t dds[33] = {
-		0x20534444, 124,    0x1007,   1,	  1,	  [19] = 32,	    0x41, 0, 32,
-		0xff,	    0xff00, 0xff0000, 0xff000000, 0x1000, [32] = 0xff336699};
-
-	test_write_file("in/a.dds", dds, sizeof(dds));
+	run_write_texture("in/a.dds");
 	run_write_text("in/b.png", "\x89PNG");
 	cr_assert_eq(chdir(test_path(".")), 0);
 }

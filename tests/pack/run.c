@@ -45,6 +45,19 @@ char *run_write_text(const char *name, const char *text)
 	return test_write_file(name, text, strlen(text));
 }
 
+char *run_write_texture(const char *name)
+{
+	/* clang-format off */
+	static const uint32_t words[] = {
+		0x20534444, 124, 0x1007, 2, 2,
+		[19] = 32, 0x41, 0, 32, 0xff, 0xff00, 0xff0000, 0xff000000, 0x1000,
+		[32] = 0xff336699, 0x80112233, 0xffc08040, 0xff0a5b17,
+	};
+	/* clang-format on */
+
+	return test_write_file(name, words, sizeof(words));
+}
+
 json_t *run_list(const char *archive)
 {
 	static json_t *listing;

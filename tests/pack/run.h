@@ -20,6 +20,9 @@ extern const char *run_host;
 
 char *run_write_text(const char *name, const char *text);
 
+/* A DDS file of 2x2 texels of R8G8B8A8_UNORM, without mips. */
+char *run_write_texture(const char *name);
+
 /* The "assets" of `dspack list --json`, which last until the next call; and their names, a line each. */
 json_t *run_list(const char *archive);
 char *run_list_names(const char *archive);

@@ -39,7 +39,7 @@ function fillQuality() {
 		mip.psnr === null ? 'equal' : `${mip.psnr.toFixed(2)} dB`,
 		mip.ssim.toFixed(4),
 		formatError(mip.largest_error),
-		...angles(`${mip.mean_angle?.toFixed(2)}\u00b0`),
+		...angles(`${mip.mean_angle_degrees?.toFixed(2)}\u00b0`),
 	]));
 	element('notes').append(...manifest.notes.map((note) => textElement('p', note)));
 }

@@ -89,7 +89,7 @@ class Compare(Case):
                     self.assertLess(max(mip["largest_error"] for mip in got["mips"]), 3e-4)
         self.dspack("encode", "a.png", "-o", "b.dds", "--format", "rgba16")
         self.assertGreater(self.compare("a.png", "b.dds", "--linear")["mips"][1]["largest_error"], 0.02)
-        self.assertEqual(self.compare("b.dds", "a.png")["filtered"], "srgb")
+        self.assertEqual(self.compare("b.dds", "a.png")["filter"], "srgb")
         self.assertIn("A is an image: its mips were filtered", self.dspack("compare", "a.png", "b.dds"))
 
     def test_blocks_measure_as_pillow_decodes_them(self):
@@ -107,8 +107,8 @@ class Compare(Case):
         second = np.dstack([second, np.sqrt(1 - (second**2).sum(-1))])
         angles = np.degrees(np.arccos((first * second).sum(-1) / np.linalg.norm(first, axis=-1)))
         got = self.compare(write_png("a.png", a), write_dds("b.dds", RG8_SNORM, [[b]]), "--normal-map")
-        self.assertAlmostEqual(got["mean_angle"], angles.mean(), 3)
-        self.assertAlmostEqual(got["largest_angle"], angles.max(), 3)
+        self.assertAlmostEqual(got["mean_angle_degrees"], angles.mean(), 3)
+        self.assertAlmostEqual(got["largest_angle_degrees"], angles.max(), 3)
         self.assertAlmostEqual(got["psnr"], psnr(first[..., :2], second[..., :2], 2), 4)
         self.assertIn(f" {angles.mean():.3f} ", self.dspack("compare", "a.png", "b.dds", "--normal-map"))
 

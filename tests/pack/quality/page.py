@@ -239,7 +239,7 @@ class Page(Case):
         flat = stored[1] / 127
         self.check(enlarged(127.5 * np.dstack([flat, np.sqrt(1 - (flat**2).sum(-1))]) + 127.5, 2), 1)
         mip = json.loads(self.dspack("compare", "--json", "--normal-map", *pair))["mips"][1]
-        self.assertEqual(self.table("#quality")[1][::3], [f"{mip['psnr']:.2f} dB", f"{mip['mean_angle']:.2f}\u00b0"])
+        self.assertEqual(self.table("#quality")[1][::3], [f"{mip['psnr']:.2f} dB", f"{mip['mean_angle_degrees']:.2f}\u00b0"])
 
     def test_tiles_are_those_of_the_archive(self):
         """Each layer has 2x2 tiles of 512x256 and a tail. Each tile has more noise than the one before."""
