@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -67,16 +68,20 @@ static void put_text(FILE *svg, double x, double y, const char *attributes, cons
 	fputs("</text>\n", svg);
 }
 
-/* Opens the document, and draws all that does not depend on the kind of marks. */
-static void draw_frame(FILE *svg, const struct chart *chart, struct scale scale)
+static void begin(FILE *svg, int width, int height, const char *title)
 {
 	fprintf(svg,
 		"<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
-		"role='img' "
-		"font-family='sans-serif' font-size='12' fill='#222'>\n<title>",
-		WIDTH, HEIGHT, WIDTH, HEIGHT);
-	put_escaped(svg, chart->title);
+		"role='img' font-family='sans-serif' font-size='12' fill='#222'>\n<title>",
+		width, height, width, height);
+	put_escaped(svg, title);
 	fputs("</title>\n<rect width='100%' height='100%' rx='6' fill='#fff'/>\n", svg);
+}
+
+/* Opens the document, and draws all that does not depend on the kind of marks. */
+static void draw_frame(FILE *svg, const struct chart *chart, struct scale scale)
+{
+	begin(svg, WIDTH, HEIGHT, chart->title);
 	put_text(svg, LEFT, 28, " font-size='15' font-weight='bold'", chart->title);
 	put_text(svg, -(TOP + BOTTOM) / 2.0, 20, " transform='rotate(-90)' text-anchor='middle'",
 		 chart->value_title);
@@ -230,5 +235,52 @@ int chart_write_plot(const struct plot *plot, const char *path)
 	}
 	for (size_t i = 0; i < plot->curve_count; i++)
 		draw_curve(svg, &plot->curves[i], i, across, up);
+	return finish(svg, path);
+}
+
+enum {
+	BARS_MARGIN = 16,
+	BARS_LEFT = 190, /* the labels end, and the panels begin */
+	BARS_TOP = 86,
+	BARS_PANEL_WIDTH = 196,
+	BARS_LENGTH_MAX = 140,
+	BARS_PITCH = 24,
+};
+
+static void draw_panel(FILE *svg, const struct bars *bars, size_t panel)
+{
+	double left = BARS_LEFT + (double)panel * BARS_PANEL_WIDTH, largest = DBL_MIN;
+
+	put_text(svg, left, BARS_TOP - 10, " font-weight='bold'", bars->panel_titles[panel]);
+	for (size_t i = 0; i < bars->row_count; i++)
+		largest = fmax(largest, bars->rows[i].values[panel]);
+	for (size_t i = 0; i < bars->row_count; i++) {
+		const struct bars_row *row = &bars->rows[i];
+		double top = BARS_TOP + (double)i * BARS_PITCH;
+		double length = row->values[panel] / largest * BARS_LENGTH_MAX;
+		char figure[CHART_LABEL_MAX];
+
+		fprintf(svg, "<rect x='%.1f' y='%.1f' width='%.1f' height='16' fill='%s'/>\n", left, top,
+			length, row->stands_out ? colours[0] : "#bbb");
+		snprintf(figure, sizeof(figure), "%.2f", row->values[panel]);
+		put_text(svg, left + length + 5, top + 12, "", figure);
+	}
+}
+
+int chart_write_bars(const struct bars *bars, const char *path)
+{
+	FILE *svg = fopen(path, "we");
+
+	if (!svg)
+		return dstor_fail_errno("cannot write %s", path);
+	begin(svg, BARS_LEFT + BARS_PANELS * BARS_PANEL_WIDTH,
+	      BARS_TOP + (int)bars->row_count * BARS_PITCH + BARS_MARGIN / 2, bars->title);
+	put_text(svg, BARS_MARGIN, 28, " font-size='15' font-weight='bold'", bars->title);
+	put_text(svg, BARS_MARGIN, 46, " fill='#555'", bars->subtitle);
+	for (size_t i = 0; i < bars->row_count; i++)
+		put_text(svg, BARS_MARGIN, BARS_TOP + (double)i * BARS_PITCH + 12,
+			 bars->rows[i].stands_out ? " font-weight='bold'" : "", bars->rows[i].label);
+	for (size_t panel = 0; panel < BARS_PANELS; panel++)
+		draw_panel(svg, bars, panel);
 	return finish(svg, path);
 }

@@ -1,5 +1,4 @@
-/* Charts as SVG files. Each has its own white ground, so that it reads the same on a light and a dark page.
- */
+/* Charts as SVG files, each on its own white ground so that it reads the same on a dark page. */
 #pragma once
 
 #include <stdbool.h>
@@ -63,3 +62,25 @@ struct plot {
 };
 
 int chart_write_plot(const struct plot *plot, const char *path);
+
+enum {
+	BARS_PANELS = 3,
+	BARS_ROWS_MAX = 8,
+};
+
+struct bars_row {
+	const char *label;
+	bool stands_out;
+	double values[BARS_PANELS]; /* at least 0 */
+};
+
+/* Panels side by side, each with a bar and its figure for every row. */
+struct bars {
+	const char *title;
+	const char *subtitle;
+	const char *panel_titles[BARS_PANELS];
+	struct bars_row rows[BARS_ROWS_MAX];
+	size_t row_count;
+};
+
+int chart_write_bars(const struct bars *bars, const char *path);

@@ -82,10 +82,10 @@ static int ask_daemon(struct host *host, const char *control)
 	return read_facts(fd, &host->engine);
 }
 
-static int start_private(struct host *host)
+static int start_private(struct host *host, unsigned workers)
 {
 	const char *socket;
-	int r = private_daemon_start(&socket);
+	int r = private_daemon_start(workers, &socket);
 
 	if (r < 0)
 		return r;
@@ -99,7 +99,7 @@ static int find_daemon(struct host *host, const struct host_choice *choice)
 	struct dstor_address_candidates candidates;
 
 	if (choice->prefer_private && !choice->socket)
-		return start_private(host);
+		return start_private(host, choice->workers);
 
 	dstor_address_candidates(choice->socket, &candidates);
 	for (size_t i = 0; i < candidates.count; i++) {
@@ -114,7 +114,7 @@ static int find_daemon(struct host *host, const struct host_choice *choice)
 			return fd;
 	}
 	dstor_cli_message("no daemon is running, so this run starts a private dstord");
-	return start_private(host);
+	return start_private(host, choice->workers);
 }
 
 int host_open(struct host *host, const struct host_choice *choice)

@@ -11,6 +11,7 @@
 struct host_choice {
 	bool embedded;
 	bool prefer_private; /* to any daemon but that at @socket */
+	unsigned workers;    /* of a private daemon; 0 for its default */
 	const char *socket;
 	const char *control;
 };

@@ -25,6 +25,7 @@ static struct {
 	pid_t owner;
 	volatile sig_atomic_t pid;
 	int log;
+	unsigned workers;
 	char folder[sizeof(FOLDER_TEMPLATE)];
 	char socket[sizeof(FOLDER_TEMPLATE "/socket")];
 	char control[sizeof(FOLDER_TEMPLATE "/socket" DSTOR_CONTROL_SUFFIX)];
@@ -97,14 +98,16 @@ static int await_listener(const char *path, int type)
 static int spawn(void)
 {
 	char program[PATH_MAX];
-	char option[] = "--socket";
+	char option[] = "--socket", workers[32];
+	char *arguments[] = {program, option, private.socket, private.workers ? workers : NULL, NULL};
 
 	find_program(program);
+	snprintf(workers, sizeof(workers), "--workers=%u", private.workers);
 	private.log = child_log_new();
 	if (private.log < 0)
 		return private.log;
 
-	pid_t pid = child_spawn((char *[]){program, option, private.socket, NULL}, private.log, private.log);
+	pid_t pid = child_spawn(arguments, private.log, private.log);
 
 	if (pid < 0) {
 		dstor_closep(&private.log);
@@ -114,13 +117,14 @@ static int spawn(void)
 	return 0;
 }
 
-int private_daemon_start(const char **socket)
+int private_daemon_start(unsigned workers, const char **socket)
 {
 	snprintf(private.folder, sizeof(private.folder), FOLDER_TEMPLATE);
 	if (!mkdtemp(private.folder))
 		return dstor_fail_errno("cannot make a folder in /tmp");
 	snprintf(private.socket, sizeof(private.socket), "%s/socket", private.folder);
 	snprintf(private.control, sizeof(private.control), "%s" DSTOR_CONTROL_SUFFIX, private.socket);
+	private.workers = workers;
 	private.owner = getpid();
 	catch_fatal_signals();
 

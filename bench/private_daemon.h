@@ -1,8 +1,8 @@
 /* A dstord for this process alone. There is one at most, and a fatal signal stops it too. */
 #pragma once
 
-/* Waits until it listens. @socket stays valid. */
-int private_daemon_start(const char **socket);
+/* Waits until it listens. @workers is 0 for its default. @socket stays valid. */
+int private_daemon_start(unsigned workers, const char **socket);
 
 /* Sends SIGKILL, and waits for its end. Fails if it had ended in another way. */
 int private_daemon_kill(void);

@@ -1,12 +1,8 @@
 #include "bench/workload.h"
 
-#include "base/cleanup.h"
+#include "archive/cleanup.h"
 #include "base/error.h"
 #include "base/util.h"
-
-#include <dstor/archive.h>
-
-DSTOR_DEFINE_CLEANUP(struct dstor_archive *, dstor_archive_close)
 
 /* The last asset that starts at or before @item, which skips the empty ones. */
 static uint32_t asset_of(const struct archive_workload *workload, uint64_t item)

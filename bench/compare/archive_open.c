@@ -32,12 +32,13 @@ static void name_asset(char name[NAME_SIZE], uint32_t index)
 }
 
 /* Each asset holds its own name, so that no two share a stream. */
-static int write_archive(const char *path)
+static int write_archive(void *context, const char *path)
 {
 	DSTOR_CLEANUP(dstor_freep) struct dstor_source *sources = calloc(ASSETS, sizeof(*sources));
 	DSTOR_CLEANUP(dstor_freep) char *names = calloc(ASSETS, NAME_SIZE);
 	struct dstor_writer_options options = {.choice.codec = DSTOR_CODEC_NONE};
 
+	(void)context;
 	if (!sources || !names)
 		return dstor_fail(ENOMEM, "out of memory");
 	for (uint32_t i = 0; i < ASSETS; i++) {
@@ -112,7 +113,7 @@ int compare_archive_open(const struct comparison *comparison, struct arena *aren
 			 "the mean of dstor_archive_open() and dstor_archive_find(), index cached"}};
 	struct contender limit = {1, give_limit, "not a measurement"};
 	struct duel_rules rules = comparison_rules(comparison, arena);
-	int r = data_store_make(&arena->data, "million-assets.dspk", write_archive, &ours.path);
+	int r = data_store_make(&arena->data, "million-assets.dspk", write_archive, NULL, &ours.path);
 
 	if (r >= 0)
 		r = cache_index(ours.path);

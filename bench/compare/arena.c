@@ -53,6 +53,13 @@ void arena_print(const struct arena *arena)
 	       dstor_format_size(arena->file_size).text);
 }
 
+json_t *arena_skip(const struct arena *arena, const char *name, const char *reason)
+{
+	if (!arena->json)
+		printf("\n%-16s skipped: %s\n", name, reason);
+	return json_pack("{s:s}", "skipped", reason);
+}
+
 json_t *arena_to_json(const struct arena *arena, const char *command, const char *key, json_t *results)
 {
 	return json_pack("{s:s,s:o,s:{s:i,s:I,s:I},s:o}", "command", command, "host",

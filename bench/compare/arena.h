@@ -10,6 +10,7 @@ struct arena {
 	uint64_t duration_ns;
 	uint32_t depth;	      /* 0 for each row's own */
 	char **texture_paths; /* ends with NULL */
+	const char *chart_path;
 	const char *folder;
 	uint64_t file_size;
 	struct host_choice host_choice;
@@ -40,6 +41,9 @@ int arena_close(struct arena *arena, int result);
 
 /* Two lines: the host, and the rounds. */
 void arena_print(const struct arena *arena);
+
+/* Says that the part @name did not run, and gives that as its result. */
+json_t *arena_skip(const struct arena *arena, const char *name, const char *reason);
 
 /* A whole report, which takes over @results as its @key. */
 json_t *arena_to_json(const struct arena *arena, const char *command, const char *key, json_t *results);

@@ -132,7 +132,8 @@ int data_store_fill(struct data_store *store, const char *name, uint64_t size, d
 	return remember(store, name, &fd, path);
 }
 
-int data_store_make(struct data_store *store, const char *name, data_make *make, const char **path)
+int data_store_make(struct data_store *store, const char *name, data_make *make, void *context,
+		    const char **path)
 {
 	char new_path[PATH_MAX];
 
@@ -146,7 +147,7 @@ int data_store_make(struct data_store *store, const char *name, data_make *make,
 	if (r != 0)
 		return r < 0 ? r : 0;
 	dstor_cli_progress("writing %s", name);
-	r = make(new_path);
+	r = make(context, new_path);
 	if (r < 0)
 		return r;
 

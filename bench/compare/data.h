@@ -31,7 +31,7 @@ struct data_store {
 typedef void data_fill(void *context, uint8_t *bytes, size_t size, uint64_t offset);
 
 /* Writes a whole file at @path. */
-typedef int data_make(const char *path);
+typedef int data_make(void *context, const char *path);
 
 /* @folder is where files are kept, or NULL to keep none. */
 int data_store_init(struct data_store *store, const char *folder, uint64_t file_size);
@@ -40,4 +40,5 @@ void data_store_deinit(struct data_store *store);
 /* These give the path of the file @name, and make it if it is not there. A name must say what is inside. */
 int data_store_fill(struct data_store *store, const char *name, uint64_t size, data_fill *fill, void *context,
 		    const char **path);
-int data_store_make(struct data_store *store, const char *name, data_make *make, const char **path);
+int data_store_make(struct data_store *store, const char *name, data_make *make, void *context,
+		    const char **path);

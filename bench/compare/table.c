@@ -30,10 +30,9 @@ static bool is_met(const struct comparison *comparison, const struct duel *duel)
 	return duel->ratio.median >= comparison->target;
 }
 
-void table_print_heading(const struct arena *arena)
+void table_print_heading(void)
 {
-	arena_print(arena);
-	printf("A ratio above 1 favours dstor.\n\n");
+	printf("\nA ratio above 1 favours dstor.\n\n");
 	printf("%-16s %9s %9s %-10s %7s  %-18s %6s\n", "comparison", "dstor", "peer", "unit", "ratio",
 	       "min to max", "target");
 }

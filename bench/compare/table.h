@@ -3,7 +3,7 @@
 
 #include "bench/compare/comparison.h"
 
-void table_print_heading(const struct arena *arena);
+void table_print_heading(void);
 void table_print_row(const struct comparison *comparison, const struct outcome *outcome);
 
 /* What each side of the row ran, and the ratio of each of its cases. */

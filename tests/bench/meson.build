@@ -2,8 +2,8 @@ gdeflate_peer = shared_module('gdeflate-peer', 'gdeflate_peer.c', dependencies: 
 
 test('bench',
   executable('test-bench',
-    'codec.c', 'compare.c', 'duel.c', 'host.c', 'load.c', 'order.c', 'queues.c', 'read.c', 'run.c', 'soak.c',
-    'stream.c', 'sweep.c', 'usage.c',
+    'codec.c', 'compare.c', 'duel.c', 'host.c', 'level.c', 'load.c', 'order.c', 'queues.c', 'read.c', 'run.c',
+    'soak.c', 'stream.c', 'sweep.c', 'usage.c',
     c_args: [
       '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
       '-DREFERENCE_PATH="@0@"'.format(gdeflate_peer.full_path()),
