@@ -1,6 +1,7 @@
 #include "bench/level/level.h"
 #include "archive/cleanup.h"
 #include "base/cpu.h"
+#include "base/util.h"
 #include "bench/level/standings.h"
 #include "tests/bench/run.h"
 #include "tests/texture/made.h"
