@@ -203,8 +203,7 @@ void dstor_memory_vacate(struct dstor_memory *memory)
 
 void dstor_memory_populate(const struct dstor_memory *memory, uint64_t offset, uint64_t size)
 {
-	/* A read fault maps its neighbours too, and shared memory comes up writable. Failure only costs time.
-	 */
+	/* A read fault maps its neighbours too, and shared memory comes up writable. Failure costs time. */
 	madvise(memory->data + offset, size, MADV_POPULATE_READ);
 }
 

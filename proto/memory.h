@@ -19,8 +19,7 @@ struct dstor_memory {
 	uint64_t size; /* may be 0; at least a page is mapped */
 };
 
-/* Makes a sealed memfd with all of its pages, at the caller's expense, and maps it. Returns the descriptor.
- */
+/* Makes and maps a sealed memfd with all of its pages, at the caller's expense. Returns the descriptor. */
 int dstor_memory_create(struct dstor_memory *memory, const char *name, uint64_t size);
 
 /*

@@ -92,6 +92,7 @@ void dstor_message_set_name(struct dstor_message *message, const char *name)
 	size_t length = strlen(name);
 
 	if (length >= sizeof(message->text))
-		name += length - sizeof(message->text) + 1;
+		for (name += length - sizeof(message->text) + 1; (*name & 0xc0) == 0x80;)
+			name++;
 	snprintf(message->text, sizeof(message->text), "%s", name);
 }

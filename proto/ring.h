@@ -48,8 +48,7 @@ struct dstor_ring_header {
 	_Atomic uint32_t nudged;
 	/* Set by a client that is destroying the queue: no wait holds anything. */
 	_Atomic uint32_t closing;
-	/* For an engine that takes over: what a status would say of the entries retired since the last one.
-	 */
+	/* For an engine that takes over: what a status would say of the entries that have retired. */
 	_Atomic int32_t status;
 
 	_Alignas(64) struct dstor_timeline retired;
@@ -111,12 +110,6 @@ static inline bool dstor_op_is_marker(uint16_t op)
 	return op == DSTOR_OP_STATUS || op == DSTOR_OP_SIGNAL || op == DSTOR_OP_WAIT;
 }
 
-static inline bool dstor_entry_has_rows(const struct dstor_ring_entry *entry)
-{
-	return entry->dest_row_bytes | entry->dest_row_pitch | entry->dest_slice_pitch |
-	       entry->dest_slice_rows;
-}
-
 /* How an entry ended. */
 struct dstor_verdict {
 	int32_t result;
@@ -126,8 +119,8 @@ struct dstor_verdict {
 };
 
 struct dstor_ring_outcome {
-	_Atomic uint32_t
-		stamp; /* dstor_ring_stamp() of the entry, stored with release order after the verdict */
+	/* dstor_ring_stamp() of the entry, stored with release order after the verdict. */
+	_Atomic uint32_t stamp;
 	struct dstor_verdict verdict;
 };
 

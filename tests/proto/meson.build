@@ -1,4 +1,4 @@
-test('proto', executable('test-proto', 'memory.c', 'ring.c', 'timeline.c', dependencies: support),
+test('proto', executable('test-proto', 'memory.c', 'message.c', 'ring.c', 'timeline.c', dependencies: support),
   args: criterion_args,
   timeout: test_timeout,
 )
