@@ -109,8 +109,7 @@ int dstor_queue_copy_boxes(struct dstor_queue *queue, const struct dstor_request
 		}
 		any = true;
 	}
-	/* Old lists go now, not when the ring wraps, and after the copying so that their slab stays in use.
-	 */
+	/* Old lists go now, not when the ring wraps. Not before the copying, which keeps their slab. */
 	if (any)
 		dstor_queue_reclaim(queue);
 	return 0;

@@ -1,4 +1,4 @@
-/* Control calls. */
+/* Messages to the engine, and their replies. */
 #include "client/call.h"
 
 #include "base/cleanup.h"
@@ -62,8 +62,7 @@ int dstor_call(struct dstor *ds, const struct dstor_message *message, struct dst
 
 void dstor_tell_locked(struct dstor *ds, const struct dstor_message *message)
 {
-	/* An engine that missed this would be wrong for good. Starting the connection anew sets that right.
-	 */
+	/* An engine that missed this would be wrong for good. A new connection sets that right. */
 	if (TEMP_FAILURE_RETRY(send(ds->socket, message, sizeof(*message), MSG_NOSIGNAL)) < 0)
 		shutdown(ds->socket, SHUT_RDWR);
 }

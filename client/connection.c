@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/thread.h"
+#include "base/version.h"
 #include "base/versioned.h"
 #include "client/queue.h"
 #include "engine/engine.h"
@@ -22,6 +23,11 @@ _Static_assert(sizeof(struct dstor_options) == OPTIONS_FIRST_SIZE, "a new field 
 
 DSTOR_DEFINE_CLEANUP(struct dstor *, dstor_disconnect)
 
+const char *dstor_version(void)
+{
+	return DSTOR_VERSION;
+}
+
 const char *dstor_last_error(void)
 {
 	return dstor_error_text();
@@ -38,8 +44,7 @@ static int check_options(const struct dstor_options *options)
 	return 0;
 }
 
-/* Tries each in turn. The failure that it gives is that of a daemon which exists, and its text tells of all.
- */
+/* Tries each in turn. The result is that of a daemon which exists, and the text tells of all. */
 static int reach_any_daemon(struct dstor *ds, const struct dstor_address_candidates *candidates)
 {
 	char earlier[DSTOR_ERROR_TEXT_MAX] = "";
@@ -52,8 +57,11 @@ static int reach_any_daemon(struct dstor *ds, const struct dstor_address_candida
 
 		if (r == 0)
 			return 0;
-		if (r != -ENOENT)
+		if (r != -ENOENT) {
 			result = r;
+			snprintf(ds->passed_over, sizeof(ds->passed_over), "a daemon was passed over: %.400s",
+				 dstor_error_text());
+		}
 		dstor_error_set("%s%s%s", earlier, i ? "; " : "", dstor_error_text());
 		snprintf(earlier, sizeof(earlier), "%s", dstor_error_text());
 	}
@@ -152,6 +160,9 @@ int dstor_connect(const struct dstor_options *options, struct dstor **out)
 	if (r < 0)
 		return DSTOR_REPORTED(ds, NULL, r);
 
+	/* It is no error, so it does not trap. */
+	if (ds->passed_over[0])
+		dstor_debug_error(ds->debug & DSTOR_DEBUG_LOG, ds->passed_over);
 	ds->monitor_started = true;
 	*out = DSTOR_TAKE(ds);
 	return 0;

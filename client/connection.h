@@ -30,6 +30,7 @@ struct dstor {
 	uint32_t debug;
 	uint8_t *original;		   /* a page that reads 0 in a forked child */
 	char path[DSTOR_ADDRESS_PATH_MAX]; /* of the daemon's socket */
+	char passed_over[432];		   /* why a daemon that came before this host refused; may be empty */
 	int64_t reconnect_timeout_ns;
 	_Atomic uint64_t staging_bytes;
 
@@ -41,10 +42,9 @@ struct dstor {
 	bool monitor_started;
 	atomic_bool leaving;  /* the program is disconnecting */
 	atomic_bool lost;     /* the engine has gone, and writes nothing more */
-	char lost_cause[256]; /* set before @lost; may be empty */
+	char lost_cause[384]; /* set before @lost; may be empty */
 
-	/* Both are held to change @queues. The first may be held while waiting for requests that have begun.
-	 */
+	/* Both are held to change @queues. The first may be held while waiting for requests to end. */
 	pthread_mutex_t roster_lock;
 	pthread_mutex_t queues_lock;
 	struct dstor_list queues;
@@ -63,6 +63,8 @@ struct dstor {
 	pthread_mutex_t wire_lock;     /* for messages without a reply, and the handles */
 	struct dstor_record **records; /* by index, with room for each so far */
 	uint64_t *free_handles;	       /* the same */
+	size_t record_room;
+	size_t free_handle_room;
 	uint32_t free_handle_count;
 	uint32_t handle_count;
 
@@ -113,8 +115,7 @@ int dstor_shared_init(struct dstor_shared *shared, const char *name, uint64_t si
 int dstor_shared_add(struct dstor_shared *shared, struct dstor *ds, struct dstor_message *message,
 		     int *reply_fd);
 
-/* As plain memory, for a caller that holds a lock which reconnecting needs: it leaves the call to the next
- * daemon. */
+/* As plain memory, under a lock that reconnecting needs: it leaves a failed call to the next daemon. */
 int dstor_shared_add_at_once(struct dstor_shared *shared, struct dstor *ds);
 
 void dstor_shared_deinit(struct dstor_shared *shared, struct dstor *ds);
@@ -160,8 +161,7 @@ void dstor_debug_error(uint32_t debug, const char *text);
 int dstor_debug_call(uint32_t debug, int result, const char *function, const char *queue, const char *file)
 	__attribute__((cold));
 
-/* Evaluates the @result of a public call, but not in a forked child, and passes it through the debug modes.
- */
+/* Evaluates the @result of a public call, but not in a forked child, and shows it to the debug modes. */
 #define DSTOR_REPORTED(ds, queue_name, result)                                                     \
 	({                                                                                         \
 		int reported = dstor_is_inherited(ds) ? dstor_fail_inherited() : (result);         \
@@ -195,6 +195,5 @@ void dstor_poll_look(struct dstor *ds);
 
 /* ---- monitor.c ---- */
 
-/* The thread of the connection @argument. It sleeps until the engine sends a notice, and returns once that
- * has gone. */
+/* The thread of the connection @argument. It sleeps between notices, and returns once no engine is left. */
 void *dstor_monitor_run(void *argument);

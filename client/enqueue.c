@@ -125,8 +125,7 @@ static int append_wait(struct dstor_queue *queue, struct dstor_fence *fence, uin
 		return r;
 	append_marker(queue, DSTOR_OP_WAIT, &fence->resource, &fence->cells, 0, value);
 
-	/* Before the engine can look at the fence, so that a dstor_fence_signal() that it misses sees these.
-	 */
+	/* Before the engine can look at the fence, so that a dstor_fence_signal() it misses sees these. */
 	atomic_store(&queue->waits_end, queue->tail);
 	for (uint64_t old = atomic_load(&fence->waited_for); old < value;)
 		if (atomic_compare_exchange_weak(&fence->waited_for, &old, value))

@@ -126,6 +126,9 @@ static int open_export(struct dstor *ds, const char *path, uint32_t flags, struc
 
 	int r = add(ds, &message, &(int){-1}, path, out);
 
+	/* That daemon may well be the one with this export. */
+	if (r < 0 && ds->passed_over[0])
+		return dstor_fail(-r, "%s; %s", dstor_error_text(), ds->passed_over);
 	if (r < 0)
 		return r;
 	(*out)->size = message.body.exported.size;

@@ -1,26 +1,11 @@
 /* The handles that the engine knows, each with a record from which a new daemon can learn it too. */
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "client/call.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-
-/* Growing ahead means that recording a handle, or giving it back, cannot fail. */
-static bool grow(struct dstor *ds, size_t room)
-{
-	uint64_t *handles = reallocarray(ds->free_handles, room, sizeof(*handles));
-
-	if (!handles)
-		return false;
-	ds->free_handles = handles;
-
-	struct dstor_record **records = reallocarray(ds->records, room, sizeof(struct dstor_record *));
-
-	if (records)
-		ds->records = records;
-	return records;
-}
 
 static int take_handle(struct dstor *ds, uint64_t *handle)
 {
@@ -37,7 +22,9 @@ static int take_handle(struct dstor *ds, uint64_t *handle)
 	if (count == DSTOR_HANDLES_MAX)
 		return dstor_fail(EMFILE, "a connection has at most %d files, buffers and queues",
 				  DSTOR_HANDLES_MAX);
-	if ((count & (count - 1)) == 0 && !grow(ds, 2 * count + 1))
+	/* Growing ahead means that recording a handle, or giving it back, cannot fail. */
+	if (DSTOR_RESERVE(ds->records, ds->record_room, count + 1) < 0 ||
+	    DSTOR_RESERVE(ds->free_handles, ds->free_handle_room, count + 1) < 0)
 		return dstor_fail(ENOMEM, "out of memory");
 	ds->records[count] = NULL;
 	*handle = (uint64_t)1 << 32 | ds->handle_count++;

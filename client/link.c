@@ -1,5 +1,6 @@
 /* Reaching an engine, and the next daemon when one has gone. */
 #include "base/cleanup.h"
+#include "base/version.h"
 #include "client/connection.h"
 #include "proto/timeline.h"
 
@@ -82,14 +83,16 @@ static int greet(struct dstor *ds, struct link *link, uint64_t deadline_ns)
 
 	dstor_message_set_name(&hello, program_invocation_short_name);
 
-	/* A daemon that turns us away says why, and hangs up without reading. That error comes first, once.
-	 */
+	/* A daemon that turns us away hangs up without reading. That error comes once, before its reply. */
 	int r = dstor_message_send(link->socket, &hello, NULL, 0);
 
 	if (r == 0 || r == -ECONNRESET)
 		r = await_reply(ds, link->socket, deadline_ns);
 	if (r == 0 && (r = dstor_reply_receive(link->socket, &reply, link->lent, 2)) == -ECONNRESET)
 		r = dstor_reply_receive(link->socket, &reply, link->lent, 2);
+	if (r == -EPROTONOSUPPORT)
+		dstor_error_set("no protocol in common with libdstor " DSTOR_VERSION ": %s",
+				dstor_error_text());
 	return r;
 }
 
@@ -152,9 +155,9 @@ void dstor_link_leave(struct dstor *ds)
 		shutdown(ds->socket, SHUT_RDWR);
 }
 
-static void note_cause(struct dstor *ds, const char *what)
+static void note_cause(struct dstor *ds, const char *what, const char *why)
 {
-	snprintf(ds->lost_cause, sizeof(ds->lost_cause), ", and %s: %.200s", what, dstor_error_text());
+	snprintf(ds->lost_cause, sizeof(ds->lost_cause), ", and %s: %.320s", what, why);
 }
 
 /* The program's calls and nudges wait meanwhile, and then go to the new daemon. */
@@ -185,22 +188,24 @@ bool dstor_link_again(struct dstor *ds, uint64_t *deadline_ns)
 	else if (dstor_now_ns() >= *deadline_ns)
 		return false;
 
-	for (;; poll(NULL, 0, RETRY_MS)) {
+	for (char why[DSTOR_ERROR_TEXT_MAX] = "";; poll(NULL, 0, RETRY_MS)) {
 		DSTOR_CLEANUP(link_close) struct link link = LINK_NONE;
+		int r = reach(ds, &link, *deadline_ns);
 
-		if (reach(ds, &link, *deadline_ns) == 0) {
-			/* Even after a failure this daemon may have begun something, so its end is awaited
-			 * too. */
-			int r = move_to(ds, &link);
-
+		if (r == 0) {
+			/* Even after a failure it may have begun something, so its end is awaited too. */
+			r = move_to(ds, &link);
 			if (r == 0)
 				*deadline_ns = 0;
 			else if (r != -ECONNRESET)
-				note_cause(ds, "the next one refused");
+				note_cause(ds, "the next one refused", dstor_error_text());
 			return true;
 		}
+		/* A try that the deadline cuts short must not hide a daemon's reason for refusing. */
+		if (r != -ETIMEDOUT || !why[0])
+			snprintf(why, sizeof(why), "%s", dstor_error_text());
 		if (atomic_load(&ds->leaving) || dstor_now_ns() >= *deadline_ns) {
-			note_cause(ds, "none came back");
+			note_cause(ds, "none came back", why);
 			return false;
 		}
 	}

@@ -1,5 +1,7 @@
-/* Does what must happen while the program makes no call: frees what it released, serves its poll descriptor,
- * and outlives the daemon. */
+/*
+ * Does what must happen while the program makes no call: frees what it released, serves its poll descriptor,
+ * and outlives the daemon.
+ */
 #include "base/cleanup.h"
 #include "client/queue.h"
 
@@ -76,8 +78,7 @@ void *dstor_monitor_run(void *argument)
 		shutdown(ds->socket, SHUT_RDWR);
 		if (notice != DSTOR_NOTICE_DISMISSED && !atomic_load(&ds->leaving))
 			repair_queues(ds);
-		/* The reads of a killed daemon go on landing after its sockets close. The pipe hangs up after
-		 * them. */
+		/* A killed daemon's reads land after its sockets close. The pipe hangs up after them. */
 		if (!notice)
 			TEMP_FAILURE_RETRY(poll(&(struct pollfd){ds->drain_pipe, 0, 0}, 1, -1));
 	} while (notice != DSTOR_NOTICE_DISMISSED && dstor_link_again(ds, &deadline_ns));

@@ -5,6 +5,7 @@
  * A fence is looked at when something raises it: dstor_fence_signal(), or a signal entry as it retires. So
  * fences that are armed and stand still cost nothing.
  */
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "client/queue.h"
 
@@ -92,22 +93,13 @@ static int make_room(struct dstor_arm *arm)
 {
 	size_t count = arm->end - arm->first;
 
-	if (arm->end < arm->room)
-		return 0;
-	if (arm->first > count) {
+	if (arm->end == arm->room && arm->first > count) {
 		memmove(arm->targets, arm->targets + arm->first, count * sizeof(*arm->targets));
 		arm->first = 0;
 		arm->end = count;
-		return 0;
 	}
-
-	uint64_t *targets = reallocarray(arm->targets, 2 * arm->room + 1, sizeof(*targets));
-
-	if (!targets)
-		return dstor_fail(ENOMEM, "out of memory");
-	arm->targets = targets;
-	arm->room = 2 * arm->room + 1;
-	return 0;
+	return DSTOR_RESERVE(arm->targets, arm->room, arm->end + 1) < 0 ? dstor_fail(ENOMEM, "out of memory")
+									: 0;
 }
 
 /* Of the first target that is not below @target. */

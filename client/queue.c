@@ -1,4 +1,4 @@
-/* A queue's life, and submitting. */
+/* A queue's life. */
 #include "client/queue.h"
 
 #include "base/cleanup.h"
@@ -6,7 +6,6 @@
 #include "client/inspect.h"
 
 #include <string.h>
-#include <sys/eventfd.h>
 
 enum {
 	OPTIONS_FIRST_SIZE = 24,
@@ -192,38 +191,4 @@ int dstor_queue_require_completions(const struct dstor_queue *queue)
 	if (queue->ring.completions)
 		return 0;
 	return dstor_fail(EINVAL, "the queue was created without DSTOR_QUEUE_COMPLETIONS");
-}
-
-void dstor_queue_submit_locked(struct dstor_queue *queue)
-{
-	struct dstor_ring_header *header = queue->ring.header;
-	uint64_t from = queue->submitted;
-
-	if (from == queue->tail)
-		return;
-
-	for (uint64_t now = dstor_now_ns(); queue->submitted < queue->tail; queue->submitted++)
-		queue->ring.entries[queue->submitted & queue->ring.mask].submitted_ns = now;
-
-	/* The engine stores the flag and then loads submitted, so one of us sees the other. */
-	atomic_store(&header->submitted, queue->submitted);
-	if (atomic_load(&header->doorbell_wanted) && atomic_exchange(&header->doorbell_wanted, 0))
-		eventfd_write(queue->doorbell, 1);
-	if (queue->marked_unsubmitted)
-		dstor_queue_announce_marks(queue, from);
-}
-
-static int submit(struct dstor_queue *queue)
-{
-	DSTOR_LOCKED(&queue->lock);
-
-	if (queue->lost)
-		return dstor_fail_lost(queue->ds);
-	dstor_queue_submit_locked(queue);
-	return 0;
-}
-
-int dstor_submit(struct dstor_queue *queue)
-{
-	return DSTOR_REPORTED(queue->ds, queue->name, submit(queue));
 }

@@ -1,6 +1,10 @@
 /*
- * The client's end of a ring. An entry passes four marks: @tail when it is enqueued, @submitted, the ring's
- * retired, and @reclaimed once its failure is noted and its resources are let go. Then its slot is free.
+ * The client's end of a ring. Four positions pass an entry in turn:
+ *
+ *   @tail       enqueue.c has it judged (request.c), finds room (room.c) and writes it;
+ *   @submitted  submit.c hands it to the engine;
+ *   retired     the engine has ended it, and has fired the statuses and signals (fence.c) before it;
+ *   @reclaimed  results.c has noted its failure (failure.c) and let its resources go. Its slot is free.
  */
 #pragma once
 
@@ -71,8 +75,6 @@ static inline int32_t dstor_queue_result_at(const struct dstor_queue *queue, uin
 /* The engine must be done with its entries. */
 void dstor_queue_free(struct dstor_queue *queue);
 
-void dstor_queue_submit_locked(struct dstor_queue *queue);
-
 int dstor_priority_check(int32_t priority);
 int dstor_queue_require_completions(const struct dstor_queue *queue);
 
@@ -80,6 +82,10 @@ int dstor_queue_require_completions(const struct dstor_queue *queue);
 
 /* With the queue's lock, which it may release for a while. */
 int dstor_queue_make_room(struct dstor_queue *queue, uint64_t entries, uint64_t requests);
+
+/* ---- submit.c ---- */
+
+void dstor_queue_submit_locked(struct dstor_queue *queue);
 
 /* ---- steer.c ---- */
 

@@ -29,8 +29,7 @@ static inline uint8_t dstor_request_op(const struct dstor_request *request)
 	return request->file ? DSTOR_OP_READ_FILE : DSTOR_OP_READ_MEMORY;
 }
 
-/* Field by field: for an initialiser, compilers clear the whole entry first, which takes longer than the
- * rest. */
+/* Field by field: for an initialiser compilers clear the whole entry first, which is slower. */
 static inline void dstor_entry_write(struct dstor_ring_entry *entry, const struct dstor_request *request)
 {
 	entry->op = dstor_request_op(request);

@@ -23,8 +23,7 @@ void dstor_resource_release(struct dstor_resource *resource)
 
 	pthread_mutex_lock(&ds->lock);
 	bool used = atomic_load(&resource->uses) > 0;
-	/* The first sweep asks for notices, and from then on the monitor sweeps. We help if it falls behind.
-	 */
+	/* The first sweep asks for notices, and then the monitor sweeps. We help if it falls behind. */
 	bool sweep = used && ++ds->released_count > ds->sweep_at;
 
 	dstor_list_remove(&resource->link);

@@ -90,8 +90,7 @@ static bool update_index(struct dstor_queue *queue)
 	return true;
 }
 
-/* What no later call can steer leaves the index, so that a tag which is used again costs no more each time.
- */
+/* What no later call can steer leaves the index, so that a reused tag costs no more each time. */
 static bool mark_tag(struct dstor_queue *queue, uint64_t tag, uint8_t mark)
 {
 	bool any = false;

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Whatever is added takes a new version. No daemon drops an old one: programs ship with their library. */
 enum {
 	DSTOR_PROTOCOL_OLDEST = 1,
 	DSTOR_PROTOCOL_NEWEST = 1,
@@ -96,7 +97,7 @@ struct dstor_message {
 		} wrapped;
 		struct dstor_exported_file exported;
 	} body;
-	char text[448]; /* a name, why a reply is a failure, or a struct dstor_counters */
+	char text[448]; /* a name; in a reply why it failed, the daemon's release, or counters */
 };
 
 _Static_assert(sizeof(struct dstor_message) == 512, "the size never changes");
@@ -126,5 +127,5 @@ int dstor_message_receive(int socket, struct dstor_message *message, struct dsto
 /* Never waits. False if the kernel had no memory for it; any other failure is the receiver's doing. */
 bool dstor_notice_send(int socket, enum dstor_notice notice);
 
-/* A name that is too long keeps its end, which says the most of a path. */
+/* A name that is too long keeps its end, which says the most of a path, in whole UTF-8 characters. */
 void dstor_message_set_name(struct dstor_message *message, const char *name);

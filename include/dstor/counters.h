@@ -5,10 +5,10 @@
 #include <stdint.h>
 
 struct dstor_counters {
-	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
+	uint32_t struct_size; /* set by the caller; 0 counts as the size in release 1.0 */
 	uint32_t reserved;
 	uint64_t requests; /* that have ended, however they ended */
-	uint64_t failures;
+	uint64_t failures; /* cancelling is none */
 	uint64_t cancelled;
 	uint64_t bytes_read;	     /* from files, with what widening to the device's alignment adds */
 	uint64_t bytes_written;	     /* by requests that succeeded */
@@ -18,7 +18,7 @@ struct dstor_counters {
 	uint64_t direct_reads;
 	uint64_t cached_reads;
 	uint64_t in_place_reads; /* those of both kinds that went straight into a buffer */
-	uint64_t retries;
+	uint64_t retries;	 /* after a short read, EAGAIN or EINTR */
 
 	/* From submit to end, within 3.2%. */
 	uint64_t latency_p50_ns;

@@ -9,11 +9,12 @@
  * calls give -ECONNRESET. In a forked child they give -ECHILD, and releases do nothing.
  *
  * Every call is thread-safe, and a request outlives the thread that enqueued it. Every release call accepts
- * NULL; using a handle after its release is undefined. Handles of different connections do not mix.
+ * NULL; using a handle during or after its release is undefined. Handles of different connections do not mix.
+ * Options, requests and strings are read during the call only.
  *
  * NULL options, and zero in any option, mean the default. struct_size is the caller's sizeof, so that a
- * struct can grow: -ENOTSUP if it sets a field that is newer than the library. Reserved fields and unknown
- * flags must be zero.
+ * struct can grow: -ENOTSUP if it sets a field that is newer than the library. A struct_size of 0 counts as
+ * the size in release 1.0. Reserved fields and unknown flags must be zero.
  *
  * A timeout is in nanoseconds: 0 polls, a negative one waits for ever, and running out gives -ETIMEDOUT.
  */
@@ -36,6 +37,9 @@ struct dstor_buffer;
 struct dstor_queue;
 struct dstor_fence;
 struct dstor_status;
+
+/* The release of the library that runs, as "MAJOR.MINOR.PATCH". */
+const char *dstor_version(void);
 
 /* The cause of this thread's last failed call, valid until its next. For people: the wording may change. */
 const char *dstor_last_error(void);
@@ -69,7 +73,7 @@ struct dstor_options {
 	 */
 	uint64_t staging_bytes;
 	uint32_t workers; /* embedded only: one for each usable CPU by default, up to 32; at most 256 */
-	uint32_t debug;
+	uint32_t debug;	  /* DSTOR_DEBUG_ flags */
 	/* How long a daemon that has gone may take to come back: 5 s by default, and for ever if negative. */
 	int64_t reconnect_timeout_ns;
 };
@@ -78,6 +82,8 @@ struct dstor_options {
  * dstor_connect() - reach a daemon, or start an engine in this process
  *
  * The library starts threads of its own, which block every signal and sleep while there is no work.
+ *
+ * Unless a socket is named, a daemon that refuses the connection is passed over. DSTOR_DEBUG_LOG prints why.
  *
  * Return: -ENOENT or -ECONNREFUSED if a daemon is required and none listens, -EPROTONOSUPPORT if it
  * speaks no protocol version of ours, -EPERM if it belongs to a user who is not trusted (see dstor(3)),
@@ -215,7 +221,7 @@ struct dstor_request {
 	uint32_t dest_size;	 /* of the output, exactly: no other byte is written, even on failure */
 	uint32_t dest_row_bytes; /* if not 0, the output is cut into rows of this length, */
 	uint32_t dest_row_pitch; /* which start this far apart; the bytes between them are never written */
-	uint32_t flags;
+	uint32_t flags;		 /* DSTOR_REQUEST_ flags */
 	uint32_t crc32;
 	uint16_t reserved0;
 	uint16_t swizzle_tiles; /* if not 0, the swizzle takes this many tiles and leaves the rest as it is */
@@ -278,8 +284,8 @@ struct dstor_queue_options {
 	uint32_t struct_size;
 	uint32_t capacity; /* entries of all kinds: 4096 by default, at most 1048576 */
 	int32_t priority;  /* enum dstor_priority */
-	uint32_t flags;
-	const char *name; /* shown in statistics and errors; copied */
+	uint32_t flags;	   /* DSTOR_QUEUE_ flags */
+	const char *name;  /* shown in statistics and errors */
 };
 
 /* Return: -EINVAL for a bad option. */
@@ -296,8 +302,9 @@ void dstor_queue_destroy(struct dstor_queue *queue);
  *
  * The file's length and the stream's contents are judged only when the request runs.
  *
- * Return: -EINVAL for a malformed request, -E2BIG past 1 GiB (with a stage on, of source, intermediate
- * and output together), -ENOTSUP, or -EAGAIN for a full queue.
+ * Return: -EINVAL for a malformed request; -E2BIG past 1 GiB (with a stage on, of source, intermediate and
+ * output together), DSTOR_BOXES_MAX or DSTOR_PAGES_MAX; -ENOTSUP for a stage that the engine lacks; -EAGAIN
+ * for a full queue.
  */
 int dstor_enqueue_read(struct dstor_queue *queue, const struct dstor_request *request);
 
@@ -375,12 +382,13 @@ struct dstor_completion {
 int dstor_queue_reap(struct dstor_queue *queue, struct dstor_completion *out, size_t max, int64_t timeout_ns);
 
 struct dstor_error {
-	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
-	uint32_t failures;
+	uint32_t struct_size; /* set by the caller */
+	uint32_t failures;    /* stops at UINT32_MAX */
 	uint64_t tag;
 	uint64_t user_data;
-	int32_t code;
-	char message[256]; /* file, offset, stage and cause */
+	int32_t code;	   /* a negative errno, as in a completion */
+	char message[256]; /* file, offset, stage and cause; for people, and ends in NUL */
+	uint32_t reserved;
 };
 
 /**
@@ -402,7 +410,7 @@ uint64_t dstor_fence_value(const struct dstor_fence *fence);
 /* A fence only rises: a lower value changes nothing. */
 int dstor_fence_signal(struct dstor_fence *fence, uint64_t value);
 
-/* Waits until the fence is at least @value. That says the requests ended; a status says how. */
+/* Waits until the fence is at least @value, and submits nothing. A status says how the requests ended. */
 int dstor_fence_wait(struct dstor_fence *fence, uint64_t value, int64_t timeout_ns);
 void dstor_fence_destroy(struct dstor_fence *fence);
 
@@ -426,7 +434,7 @@ void dstor_status_destroy(struct dstor_status *status);
  * what is ready already counts at once. Clear first, then look at the fences and reap, then arm again.
  */
 
-/* For poll() or epoll. It is the same for the connection's life, which closes it. Never read it. */
+/* For poll() or epoll. It is always the same one, and dstor_disconnect() closes it. Never read it. */
 int dstor_poll_fd(struct dstor *ds);
 
 /* Ready when the fence is at least @value. Each value counts by itself, until the fence is destroyed. */
@@ -451,7 +459,10 @@ int dstor_register_codec(struct dstor *ds, const struct dstor_codec *codec);
 
 /* ---- Counters ---- */
 
-/* Each asks the engine, and waits for its answer. A connection's counters include its destroyed queues. */
+/*
+ * Each asks the engine, and waits for its answer. A connection's counters include its destroyed queues. They
+ * begin at 0 with each new daemon, and one that the daemon is too old to have reads 0.
+ */
 int dstor_get_counters(struct dstor *ds, struct dstor_counters *out);
 int dstor_queue_get_counters(struct dstor_queue *queue, struct dstor_counters *out);
 

@@ -28,3 +28,13 @@ test('client-hosts', executable('test-hosts', 'hosts.c', 'restart.c', dependenci
   depends: programs,
   timeout: test_timeout,
 )
+
+test('client-versions',
+  executable('test-versions', 'versions.c',
+    link_args: '-Wl,--wrap=dstor_message_send,--wrap=dstor_address_candidates',
+    dependencies: client_support,
+  ),
+  args: criterion_args,
+  depends: dstord,
+  timeout: test_timeout,
+)
