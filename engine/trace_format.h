@@ -92,7 +92,7 @@ struct dstor_trace_request {
 	uint32_t source_size;
 	uint32_t dest_size;
 	int32_t result;
-	int16_t priority; /* that it had in the end */
+	int16_t priority;     /* that it had in the end */
 	uint16_t failed_step; /* or DSTOR_TRACE_NO_STEP */
 };
 

@@ -114,32 +114,32 @@ Test(turns, a_worker_that_finds_the_lock_taken_decodes_on_and_loses_nothing)
 	fixture_end();
 }
 
+static bool is_put_off(struct dstor_engine *engine, struct dstor_hand hand)
+{
+	unsigned before = visits_put_off;
+
+	hand.spans = 1;
+	dstor_list_init(&hand.finished);
+	dstor_list_init(&hand.dealt);
+	pthread_mutex_lock(&engine->lock);
+	engine->crews[hand.crew].sleepers += hand.sleeper;
+	pthread_mutex_unlock(&engine->lock);
+	dstor_dispatch(engine, &hand, dstor_now_ns());
+	return visits_put_off != before;
+}
+
 /* A doorbell is heard once, and a sleeper is counted on to hear the next. */
 Test(turns, a_visit_that_others_wait_for_is_never_put_off)
 {
-	const struct dstor_hand hands[] = {
-		{.has_ready = false},
-		{.has_ready = true, .bell_count = 1},
-		{.has_ready = true, .sleeper = true},
-		{.has_ready = true, .realtime_spans = 1},
-		{.has_ready = true, .decode_cost = 32 * DSTOR_MIB},
-		{.has_ready = true},
-	};
 	struct dstor_engine *engine = NULL;
 
 	assert_ok(dstor_engine_new(&(struct dstor_engine_config){.workers = 1}, &engine));
-	for (size_t i = 0; i < DSTOR_COUNT_OF(hands); i++) {
-		struct dstor_hand hand = hands[i];
-
-		hand.spans = 1;
-		dstor_list_init(&hand.finished);
-		dstor_list_init(&hand.dealt);
-		pthread_mutex_lock(&engine->lock);
-		engine->crews[hand.crew].sleepers += hand.sleeper;
-		pthread_mutex_unlock(&engine->lock);
-		dstor_dispatch(engine, &hand, dstor_now_ns());
-		cr_assert_eq(visits_put_off, i + 1 == DSTOR_COUNT_OF(hands), "hand %zu", i);
-	}
+	cr_assert(is_put_off(engine, (struct dstor_hand){.has_ready = true}));
+	cr_assert(!is_put_off(engine, (struct dstor_hand){.has_ready = false}));
+	cr_assert(!is_put_off(engine, (struct dstor_hand){.has_ready = true, .bell_count = 1}));
+	cr_assert(!is_put_off(engine, (struct dstor_hand){.has_ready = true, .sleeper = true}));
+	cr_assert(!is_put_off(engine, (struct dstor_hand){.has_ready = true, .realtime_spans = 1}));
+	cr_assert(!is_put_off(engine, (struct dstor_hand){.has_ready = true, .decode_cost = 32 << 20}));
 	dstor_engine_free(engine);
 }
 
