@@ -63,3 +63,5 @@ subdir('project')
 subdir('examples')
 subdir('guest')
 subdir('spin')
+
+subdir('compat/conversation')
