@@ -93,8 +93,7 @@ int measure_cap(struct session *session)
 	}
 	row->size = trial.images->size;
 	row->stored_size = trial.images->stored_size;
-	row->unit = "ms";
-	row->lower_is_better = true;
+	row->unit = UNIT_MS;
 	row->peer_name = "the cap";
 	snprintf(row->note, sizeof(row->note),
 		 "in the last round, %ju frames of %.2f ms; the longest while learning took %.2f ms",

@@ -45,9 +45,6 @@ static void parse(struct command *command, int argc, char **argv)
 {
 	static const char *const hosts[] = {"daemon", "embedded"};
 	static const char *const queues[] = {"graphics", "compute"};
-	static const char *const ways[] = {[DSTOR_VULKAN_PATH_WRAP] = "wrap",
-					   [DSTOR_VULKAN_PATH_IMPORT] = "import",
-					   [DSTOR_VULKAN_PATH_COPY] = "copy"};
 	static const struct option options[] = {
 		{"size", required_argument, NULL, 's'},
 		{"rounds", required_argument, NULL, 'r'},
@@ -77,8 +74,8 @@ static void parse(struct command *command, int argc, char **argv)
 			session->on_compute_queue =
 				dstor_cli_choice("--queue", optarg, queues, DSTOR_COUNT_OF(queues));
 		else if (option == 'u')
-			session->upload_path =
-				(uint32_t)dstor_cli_choice("--upload", optarg, ways, DSTOR_COUNT_OF(ways));
+			session->upload_path = (uint32_t)dstor_cli_choice("--upload", optarg, upload_paths,
+									  DSTOR_COUNT_OF(upload_paths));
 		else if (option == 'H')
 			choice->embedded = dstor_cli_choice("--host", optarg, hosts, DSTOR_COUNT_OF(hosts));
 		else if (option == 'S')

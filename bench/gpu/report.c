@@ -7,6 +7,18 @@
 #include <assert.h>
 #include <stdarg.h>
 
+const char *const upload_paths[] = {[DSTOR_VULKAN_PATH_WRAP] = "wrap",
+				    [DSTOR_VULKAN_PATH_IMPORT] = "import",
+				    [DSTOR_VULKAN_PATH_COPY] = "copy"};
+
+static const struct {
+	const char *symbol, *key;
+} units[] = {
+	[UNIT_GB_PER_SECOND] = {"GB/s", "gb_out_per_second"},
+	[UNIT_CPU_MS_PER_GB] = {"ms/GB", "cpu_ms_per_gb_out"},
+	[UNIT_MS] = {"ms", "milliseconds"},
+};
+
 struct row *session_add_row(struct session *session, const char *format, ...)
 {
 	assert(session->row_count < ROWS_MAX);
@@ -17,7 +29,6 @@ struct row *session_add_row(struct session *session, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(row->name, sizeof(row->name), format, arguments);
 	va_end(arguments);
-	row->unit = "GB/s";
 	dstor_cli_progress("%s", row->name);
 	return row;
 }
@@ -28,8 +39,8 @@ static struct series summarise(struct row *row, unsigned rounds)
 	struct series ratio = {0};
 
 	for (unsigned i = 0; i < rounds; i++)
-		ratio.values[i] = row->lower_is_better ? row->peer.values[i] / row->ours.values[i]
-						       : row->ours.values[i] / row->peer.values[i];
+		ratio.values[i] = row->unit == UNIT_GB_PER_SECOND ? row->ours.values[i] / row->peer.values[i]
+								  : row->peer.values[i] / row->ours.values[i];
 	series_summarise(&row->ours, rounds);
 	series_summarise(&row->peer, rounds);
 	series_summarise(&ratio, rounds);
@@ -70,9 +81,11 @@ static void print_row(struct row *row, unsigned rounds)
 	snprintf(range, sizeof(range), "%.4g to %.4g", row->ours.min, row->ours.max);
 	printf("%-20s %6.0f %5.1f%% %8.4g %-5s %-16s %-12s %8.4g %6.2f", row->name,
 	       (double)row->size / DSTOR_MIB, 100 * (double)row->stored_size / (double)row->size,
-	       row->ours.median, row->unit, range, row->peer_name, row->peer.median, ratio.median);
+	       row->ours.median, units[row->unit].symbol, range, row->peer_name, row->peer.median,
+	       ratio.median);
 	if (row->target > 0)
-		printf("  %g %s%s", row->target, row->unit, row->ratio_target > 0 ? " and" : ":");
+		printf("  %g %s%s", row->target, units[row->unit].symbol,
+		       row->ratio_target > 0 ? " and" : ":");
 	if (row->ratio_target > 0)
 		printf(" %s%gx:", row->target > 0 ? "" : " ", row->ratio_target);
 	puts(!has_target(row) ? "" : is_met(row, &ratio) ? " met" : " missed");
@@ -105,18 +118,25 @@ static json_t *target_to_json(double target)
 
 static json_t *row_to_json(struct row *row, unsigned rounds)
 {
+	json_t *object = json_pack("{ss ss?}", "name", row->name, "skipped", row->skipped);
+
 	if (row->skipped)
-		return json_pack("{ss ss}", "name", row->name, "skipped", row->skipped);
+		return object;
 
 	struct series ratio = summarise(row, rounds);
 
-	return json_pack("{ss ss sI sI so so so ss so so so ss}", "name", row->name, "unit", row->unit,
-			 "bytes", (json_int_t)row->size, "stored_bytes", (json_int_t)row->stored_size, "ours",
-			 series_to_json(&row->ours, rounds), "peer", series_to_json(&row->peer, rounds),
-			 "ratio", series_to_json(&ratio, rounds), "peer_name", row->peer_name, "target",
-			 target_to_json(row->target), "ratio_target", target_to_json(row->ratio_target),
-			 "met", has_target(row) ? json_boolean(is_met(row, &ratio)) : json_null(), "note",
-			 row->note);
+	output_put(&object, "against", json_string(row->peer_name));
+	output_put(&object, "unit", json_string(units[row->unit].key));
+	output_put(&object, "bytes", json_integer((json_int_t)row->size));
+	output_put(&object, "stored_bytes", json_integer((json_int_t)row->stored_size));
+	output_put(&object, "dstor", series_to_json(&row->ours, rounds));
+	output_put(&object, "peer", series_to_json(&row->peer, rounds));
+	output_put(&object, "ratio", series_to_json(&ratio, rounds));
+	output_put(&object, "target", target_to_json(row->ratio_target));
+	output_put(&object, "dstor_target", target_to_json(row->target));
+	output_put(&object, "met", has_target(row) ? json_boolean(is_met(row, &ratio)) : json_null());
+	output_put(&object, "note", json_string(row->note));
+	return object;
 }
 
 json_t *session_to_json(struct session *session)
@@ -126,9 +146,10 @@ json_t *session_to_json(struct session *session)
 
 	for (unsigned i = 0; i < session->row_count; i++)
 		output_append(&rows, row_to_json(&session->rows[i], session->rounds));
-	return json_pack("{ss s{so sI si sb ss} so s{so so so} so}", "command", "gpu", "settings", "path",
-			 output_text(session->path), "size", (json_int_t)session->size, "rounds",
-			 session->rounds, "portable", session->portable, "queue", queue_name(session), "host",
+	return json_pack("{ss s{so sI si sb ss ss?} so s{so so so} so}", "command", "gpu", "settings", "path",
+			 output_text(session->path), "size_bytes", (json_int_t)session->size, "rounds",
+			 session->rounds, "portable", session->portable, "queue", queue_name(session),
+			 "upload", upload_paths[session->upload_path], "host",
 			 host_to_json(&session->host, &session->engine, false), "device", "name",
 			 output_text(session->gpu->properties.deviceName), "driver",
 			 output_text(driver.driverName), "driver_version", output_text(driver.driverInfo),

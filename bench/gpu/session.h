@@ -11,11 +11,16 @@ enum {
 	ROWS_MAX = 32,
 };
 
+enum unit {
+	UNIT_GB_PER_SECOND,
+	UNIT_CPU_MS_PER_GB, /* for these two, less is better */
+	UNIT_MS,
+};
+
 struct row {
 	char name[32];
 	const char *skipped; /* NULL, or why only the name is set */
-	const char *unit;
-	bool lower_is_better;
+	enum unit unit;
 	uint64_t size;	      /* of the output in a round */
 	uint64_t stored_size; /* of its source */
 	struct series ours, peer;
@@ -43,6 +48,9 @@ struct session {
 	struct row rows[ROWS_MAX];
 	unsigned row_count;
 };
+
+/* By enum dstor_vulkan_path. AUTO has no name. */
+extern const char *const upload_paths[DSTOR_VULKAN_PATH_COPY + 1];
 
 /* In GB/s, until the caller says otherwise. It fills ours.values and peer.values, one for each round. */
 struct row *session_add_row(struct session *session, const char *format, ...)

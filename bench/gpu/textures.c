@@ -177,8 +177,7 @@ static void add_rows(const struct trial *trial, struct row *timed)
 	}
 	timed->ratio_target = 1.3;
 	staged->ratio_target = read->ratio_target = 10;
-	staged->unit = read->unit = "ms/GB";
-	staged->lower_is_better = read->lower_is_better = true;
+	staged->unit = read->unit = UNIT_CPU_MS_PER_GB;
 	snprintf(timed->note, sizeof(timed->note),
 		 "%u images; in the last round, %.2f ms of decoding and %.2f ms of filling",
 		 trial->images->count, last[STAGED].decode_ns / 1e6,

@@ -59,9 +59,8 @@ static int run_side(struct trial *trial, bool is_ours, double *rate)
 
 static const char *path_taken(struct dstor_vulkan *context)
 {
-	struct dstor_vulkan_stats stats = {.struct_size = sizeof(stats)};
+	struct dstor_vulkan_stats stats = images_stats(context);
 
-	dstor_vulkan_get_stats(context, &stats);
 	return stats.bytes_wrapped ? "wrap" : stats.bytes_imported ? "import" : "copy";
 }
 

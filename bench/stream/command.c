@@ -106,23 +106,23 @@ static json_t *to_json(const struct command *command)
 	for (const struct crowd_result *crowd = command->crowds; crowd < command->crowds + 2; crowd++)
 		output_append(&crowds,
 			      json_pack("{si si so sI sI sI sf sf sf sf sf}", "textures", crowd->textures,
-					"moving", crowd->moving, "call_ns",
+					"moving_textures", crowd->moving, "call_ns",
 					series_to_json(&crowd->median_ns, rounds), "call_p99_ns",
 					(json_int_t)crowd->p99_ns, "call_cpu_ns", (json_int_t)crowd->cpu_ns,
-					"update_ns", (json_int_t)crowd->update_ns, "new_regions",
+					"update_ns", (json_int_t)crowd->update_ns, "changed_regions",
 					crowd->changed_regions, "loads", crowd->loads, "evictions",
 					crowd->evictions, "bytes_per_virtual_tile", crowd->tile_bytes,
 					"bytes_per_resident_tile", crowd->slot_bytes));
 
 	json_t *tiles = json_pack(
-		"{si sI so so so ss}", "textures", flight->textures, "tiles", (json_int_t)flight->tiles,
-		"ours", series_to_json(&flight->duel.ours, rounds), "peer",
+		"{si sI ss so so so ss}", "textures", flight->textures, "tiles", (json_int_t)flight->tiles,
+		"unit", "tiles_per_second", "dstor", series_to_json(&flight->duel.ours, rounds), "peer",
 		series_to_json(&flight->duel.peer, rounds), "ratio",
 		series_to_json(&flight->duel.ratio, rounds), "peer_method", flight->duel.peer_method);
 
-	return json_pack("{ss s{so si sI} so so so}", "command", "stream", "settings", "path",
+	return json_pack("{ss s{so si sI si} so so so}", "command", "stream", "settings", "path",
 			 output_text(settings->path), "rounds", rounds, "duration_ns",
-			 (json_int_t)settings->duration_ns, "host",
+			 (json_int_t)settings->duration_ns, "textures", settings->textures, "host",
 			 host_to_json(&command->host, &flight->engine, flight->direct), "flight", tiles,
 			 "frames", crowds);
 }

@@ -57,9 +57,9 @@ static json_t *assert_measured(json_t *report, const char *name, uint64_t bytes)
 	json_t *row = row_named(report, name);
 
 	assert_count(row, "bytes", bytes);
-	cr_assert_gt(number_at(row, "ours.median"), 0);
+	cr_assert_gt(number_at(row, "dstor.median"), 0);
 	assert_close(number_at(row, "ratio.median"),
-		     number_at(row, "ours.median") / number_at(row, "peer.median"));
+		     number_at(row, "dstor.median") / number_at(row, "peer.median"));
 	return row;
 }
 
@@ -70,7 +70,11 @@ Test(gpu, each_row_repeats_its_streams_up_to_the_size)
 					    pack(DSTOR_CODEC_BCPACK, 2)));
 	json_t *bcpack = assert_measured(report, "bcpack", 2 * (uint64_t)TILE);
 
-	cr_assert_eq(number_at(bcpack, "target"), 100);
+	cr_assert_eq(number_at(bcpack, "dstor_target"), 100);
+	cr_assert(json_is_null(value_at(bcpack, "target")) && json_is_null(value_at(bcpack, "skipped")));
+	cr_assert_str_eq(string_at(bcpack, "unit"), "gb_out_per_second");
+	cr_assert_str_eq(string_at(bcpack, "against"), "copy");
+	assert_count(report, "settings.size_bytes", 100 << 10);
 	cr_assert(json_is_false(value_at(bcpack, "met")));
 	cr_assert_lt(number_at(bcpack, "stored_bytes"), TILE);
 	assert_measured(report, "bcpack-bc1", 2 * (uint64_t)TILE);
@@ -99,10 +103,11 @@ Test(gpu, textures_arrive_by_either_side)
 {
 	json_t *report = run_json(QUICK_GPU("--json", "--only=textures,cap", pack(DSTOR_CODEC_GDEFLATE, 2)));
 
-	cr_assert_eq(number_at(assert_measured(report, "textures", 2 * (uint64_t)TILE), "ratio_target"), 1.3);
+	cr_assert_eq(number_at(assert_measured(report, "textures", 2 * (uint64_t)TILE), "target"), 1.3);
 	cr_assert_gt(number_at(row_named(report, "textures-cpu-read"), "peer.median"), 0);
 	assert_contains(string_at(row_named(report, "textures-routed"), "note"), " 0% on the GPU");
-	cr_assert_gt(number_at(row_named(report, "cap"), "ours.median"), 0);
+	cr_assert_gt(number_at(row_named(report, "cap"), "dstor.median"), 0);
+	cr_assert_str_eq(string_at(row_named(report, "cap"), "unit"), "milliseconds");
 
 	report = run_json(QUICK_GPU("--json", "--only=textures,cap", pack(DSTOR_CODEC_ZSTD, 2)));
 	assert_contains(string_at(row_named(report, "cap"), "skipped"), "has a stage");
