@@ -32,8 +32,8 @@ dsbench = executable('dsbench', 'dsbench.c', 'generate.c', 'codec/command.c', 'c
 if has_vulkan
   dsbench_gpu = executable('dsbench-gpu',
     'gpu/corpus.c', 'gpu/decode.c', 'gpu/driver.c', 'gpu/images.c', 'gpu/main.c', 'gpu/report.c',
-    'gpu/cap.c', 'gpu/samples.c', 'gpu/textures.c', 'gpu/upload.c',
-    dependencies: [bench, gpu],
+    'gpu/cap.c', 'gpu/device.c', 'gpu/samples.c', 'gpu/textures.c', 'gpu/upload.c',
+    dependencies: [bench, bcpack, vulkan_loads],
     install: true,
   )
 endif

@@ -38,8 +38,3 @@ libdstor_vulkan_dependency = declare_dependency(
   variables: {'includedir': meson.project_source_root() / 'include'}, # for dstor/streaming.glsl
 )
 meson.override_dependency('dstor-vulkan', libdstor_vulkan_dependency)
-
-gpu = declare_dependency(
-  link_with: static_library('gpu', 'device.c', dependencies: vulkan_loads),
-  dependencies: [bcpack, vulkan_loads],
-)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "bench/gpu/corpus.h"
+#include "vulkan/memory.h"
 
 #include <string.h>
 
@@ -104,19 +105,17 @@ static int make_images(struct images *images, uint64_t least_size)
 	while (r == 0 && images->count && images->count < IMAGES_MAX && images->size < least_size);
 	if (r < 0 || !images->count)
 		return r;
-	r = dstor_gpu_memory_type(images->gpu, needs.memoryTypeBits, DSTOR_GPU_DEVICE);
+	r = dstor_vulkan_allocate(&images->gpu->context, needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0,
+				  &images->memory);
 	if (r < 0)
 		return r;
 
-	VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-				     .allocationSize = needs.size,
-				     .memoryTypeIndex = r};
-	VkResult result = vkAllocateMemory(device, &info, NULL, &images->memory);
+	VkResult result = VK_SUCCESS;
 
 	for (uint32_t i = 0; result == VK_SUCCESS && i < images->count; i++)
 		result = vkBindImageMemory(device, images->items[i].image, images->memory,
 					   images->items[i].memory_offset);
-	return dstor_vulkan_check(result, "allocate the images");
+	return dstor_vulkan_check(result, "bind the images");
 }
 
 /* With libdstor alone, so that these are also the bytes to expect. */

@@ -5,6 +5,7 @@
 #include "bench/commands.h"
 #include "bench/gpu/corpus.h"
 #include "bench/gpu/session.h"
+#include "bench/host_options.h"
 #include "bench/output.h"
 
 #include <string.h>
@@ -43,7 +44,6 @@ static uint32_t parse_parts(char *list)
 
 static void parse(struct command *command, int argc, char **argv)
 {
-	static const char *const hosts[] = {"daemon", "embedded"};
 	static const char *const queues[] = {"graphics", "compute"};
 	static const struct option options[] = {
 		{"size", required_argument, NULL, 's'},
@@ -52,9 +52,7 @@ static void parse(struct command *command, int argc, char **argv)
 		{"portable", no_argument, NULL, 'p'},
 		{"queue", required_argument, NULL, 'q'},
 		{"upload", required_argument, NULL, 'u'},
-		{"host", required_argument, NULL, 'H'},
-		{"socket", required_argument, NULL, 'S'},
-		{"control", required_argument, NULL, 'K'},
+		HOST_OPTIONS,
 		{"json", no_argument, NULL, 'j'},
 		DSTOR_CLI_OPTIONS_END,
 	};
@@ -76,21 +74,16 @@ static void parse(struct command *command, int argc, char **argv)
 		else if (option == 'u')
 			session->upload_path = (uint32_t)dstor_cli_choice("--upload", optarg, upload_paths,
 									  DSTOR_COUNT_OF(upload_paths));
-		else if (option == 'H')
-			choice->embedded = dstor_cli_choice("--host", optarg, hosts, DSTOR_COUNT_OF(hosts));
-		else if (option == 'S')
-			choice->socket = optarg;
-		else if (option == 'K')
-			choice->control = optarg;
-		else
+		else if (option == 'j')
 			command->json = true;
+		else
+			host_take_option(choice, option, optarg);
 	}
 	if (optind == argc)
 		dstor_cli_usage_error("gpu: the archive is missing");
 	if (optind + 1 < argc)
 		dstor_cli_usage_error("unexpected argument '%s'", argv[optind + 1]);
-	if (choice->embedded && (choice->socket || choice->control))
-		dstor_cli_usage_error("--host embedded takes neither --socket nor --control");
+	host_refuse_conflicts(choice);
 	if (session->upload_path == DSTOR_VULKAN_PATH_WRAP && !choice->embedded)
 		dstor_cli_usage_error("--upload wrap needs --host embedded");
 	session->path = argv[optind];

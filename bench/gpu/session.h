@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bench/compare/series.h"
+#include "bench/gpu/device.h"
 #include "bench/host.h"
-#include "vulkan/device.h"
 
 #include <dstor/archive.h>
 

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "bench/clock.h"
 #include "bench/commands.h"
+#include "bench/host_options.h"
 #include "bench/output.h"
 #include "bench/stream/stream.h"
 
@@ -36,11 +37,9 @@ int stream_check_loads(struct dstor_residency *residency)
 
 static void parse(struct command *command, int argc, char **argv)
 {
-	static const char *const hosts[] = {"daemon", "embedded"};
 	static const struct option options[] = {
 		{"rounds", required_argument, NULL, 'r'},   {"duration", required_argument, NULL, 't'},
-		{"textures", required_argument, NULL, 'x'}, {"host", required_argument, NULL, 'H'},
-		{"socket", required_argument, NULL, 'S'},   {"control", required_argument, NULL, 'K'},
+		{"textures", required_argument, NULL, 'x'}, HOST_OPTIONS,
 		{"json", no_argument, NULL, 'j'},	    DSTOR_CLI_OPTIONS_END,
 	};
 	struct stream_settings *settings = &command->settings;
@@ -55,21 +54,16 @@ static void parse(struct command *command, int argc, char **argv)
 		else if (option == 'x')
 			settings->textures =
 				(uint32_t)dstor_cli_count("--textures", optarg, 10, TEXTURES_MAX);
-		else if (option == 'H')
-			choice->embedded = dstor_cli_choice("--host", optarg, hosts, DSTOR_COUNT_OF(hosts));
-		else if (option == 'S')
-			choice->socket = optarg;
-		else if (option == 'K')
-			choice->control = optarg;
-		else
+		else if (option == 'j')
 			command->json = true;
+		else
+			host_take_option(choice, option, optarg);
 	}
 	if (optind == argc)
 		dstor_cli_usage_error("stream: the archive is missing");
 	if (optind + 1 < argc)
 		dstor_cli_usage_error("unexpected argument '%s'", argv[optind + 1]);
-	if (choice->embedded && (choice->socket || choice->control))
-		dstor_cli_usage_error("--host embedded takes neither --socket nor --control");
+	host_refuse_conflicts(choice);
 	settings->path = argv[optind];
 }
 

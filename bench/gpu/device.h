@@ -1,5 +1,4 @@
-/* A Vulkan device of our own with one queue, for tests and benchmarks. One thread uses it at a time.
- */
+/* A Vulkan device of our own with one queue. One thread uses it at a time. */
 #pragma once
 
 #include "base/cleanup.h"
@@ -11,7 +10,6 @@ struct dstor_gpu {
 	VkInstance instance;
 	VkPhysicalDevice physical;
 	VkPhysicalDeviceProperties properties;
-	bool has_subgroups_of_32;
 	struct dstor_vulkan_support support;
 	VkDeviceCreateInfo enabled;  /* only the features and extensions of that */
 	struct dstor_vulkan context; /* with no connection: enough for a decoder and for buffers */
@@ -45,9 +43,6 @@ int dstor_gpu_new(bool for_uploads, struct dstor_gpu **out);
 void dstor_gpu_free(struct dstor_gpu *gpu);
 DSTOR_DEFINE_CLEANUP(struct dstor_gpu *, dstor_gpu_free)
 
-/* The index of a type among the bits of @allowed. */
-int dstor_gpu_memory_type(const struct dstor_gpu *gpu, uint32_t allowed, enum dstor_gpu_memory memory);
-
 /* @buffer starts as zeros, and needs its deinit after a failure too. */
 int dstor_gpu_buffer_init(struct dstor_gpu_buffer *buffer, const struct dstor_gpu *gpu, size_t size,
 			  enum dstor_gpu_memory memory);
@@ -56,8 +51,7 @@ void dstor_gpu_buffer_deinit(struct dstor_gpu_buffer *buffer);
 /* Starts gpu->commands anew. */
 int dstor_gpu_begin(struct dstor_gpu *gpu);
 
-/* Runs them and waits. The host and later commands see their writes. @seconds, the GPU's time, may be NULL.
- */
+/* Runs them and waits. The host and later commands see their writes. @seconds, of the GPU, may be NULL. */
 int dstor_gpu_finish(struct dstor_gpu *gpu, double *seconds);
 
 /* Runs a copy of all of @from. */

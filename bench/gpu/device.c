@@ -1,6 +1,7 @@
-#include "vulkan/device.h"
+#include "bench/gpu/device.h"
 
 #include "base/error.h"
+#include "vulkan/memory.h"
 
 #include <string.h>
 
@@ -58,18 +59,6 @@ static int choose_device(struct dstor_gpu *gpu)
 	return chosen < 0
 		       ? dstor_fail(ENODEV, "no device has Vulkan 1.2, timestamps and what the decoder needs")
 		       : chosen;
-}
-
-static bool has_subgroups_of_32(VkPhysicalDevice physical)
-{
-	VkPhysicalDeviceVulkan13Properties limits = {
-		.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
-	VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-						  .pNext = &limits};
-
-	vkGetPhysicalDeviceProperties2(physical, &properties);
-	return limits.minSubgroupSize <= 32 && limits.maxSubgroupSize >= 32 &&
-	       limits.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
 }
 
 static int open_device(struct dstor_gpu *gpu)
@@ -162,7 +151,6 @@ int dstor_gpu_new(bool for_uploads, struct dstor_gpu **out)
 		r = dstor_vulkan_read_enabled(&gpu->context, &gpu->enabled);
 	if (r < 0)
 		return r;
-	gpu->has_subgroups_of_32 = has_subgroups_of_32(gpu->physical);
 	*out = DSTOR_TAKE(gpu);
 	return 0;
 }
@@ -178,63 +166,18 @@ void dstor_gpu_free(struct dstor_gpu *gpu)
 	free(gpu);
 }
 
-int dstor_gpu_memory_type(const struct dstor_gpu *gpu, uint32_t allowed, enum dstor_gpu_memory memory)
-{
-	VkMemoryPropertyFlags wanted = memory == DSTOR_GPU_DEVICE
-					       ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
-					       : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
-							 VK_MEMORY_PROPERTY_HOST_COHERENT_BIT |
-							 VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
-	VkPhysicalDeviceMemoryProperties properties;
-
-	vkGetPhysicalDeviceMemoryProperties(gpu->physical, &properties);
-	for (uint32_t i = 0; i < properties.memoryTypeCount; i++)
-		if (allowed >> i & 1 && (properties.memoryTypes[i].propertyFlags & wanted) == wanted)
-			return (int)i;
-	return dstor_fail(ENOTSUP, "%s has no memory with the properties %#x", gpu->properties.deviceName,
-			  wanted);
-}
-
 int dstor_gpu_buffer_init(struct dstor_gpu_buffer *buffer, const struct dstor_gpu *gpu, size_t size,
 			  enum dstor_gpu_memory memory)
 {
-	VkBufferCreateInfo info = {
-		.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-		.size = size,
-		.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
-			 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-			 VK_BUFFER_USAGE_TRANSFER_DST_BIT};
-	VkMemoryRequirements needs;
+	VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
+				   VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+				   VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+	struct dstor_vulkan_buffer made = {0};
+	int r = dstor_vulkan_buffer_init(&made, &gpu->context, size, usage, memory == DSTOR_GPU_HOST);
 
-	*buffer = (struct dstor_gpu_buffer){.device = gpu->device, .size = size};
-
-	int r = dstor_vulkan_check(vkCreateBuffer(gpu->device, &info, NULL, &buffer->buffer),
-				   "create a buffer");
-
-	if (r < 0)
-		return r;
-	vkGetBufferMemoryRequirements(gpu->device, buffer->buffer, &needs);
-	r = dstor_gpu_memory_type(gpu, needs.memoryTypeBits, memory);
-	if (r < 0)
-		return r;
-
-	VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-					   .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-	VkBufferDeviceAddressInfo addressed = {.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-					       .buffer = buffer->buffer};
-	VkMemoryAllocateInfo allocation = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-					   .pNext = &flags,
-					   .allocationSize = needs.size,
-					   .memoryTypeIndex = (uint32_t)r};
-	VkResult result = vkAllocateMemory(gpu->device, &allocation, NULL, &buffer->memory);
-
-	if (result == VK_SUCCESS)
-		result = vkBindBufferMemory(gpu->device, buffer->buffer, buffer->memory, 0);
-	if (result == VK_SUCCESS)
-		buffer->address = vkGetBufferDeviceAddress(gpu->device, &addressed);
-	if (result == VK_SUCCESS && memory == DSTOR_GPU_HOST)
-		result = vkMapMemory(gpu->device, buffer->memory, 0, VK_WHOLE_SIZE, 0, &buffer->bytes);
-	return dstor_vulkan_check(result, "allocate a buffer");
+	*buffer = (struct dstor_gpu_buffer){gpu->device, made.buffer,  made.memory,
+					    size,	 made.address, made.bytes};
+	return r;
 }
 
 void dstor_gpu_buffer_deinit(struct dstor_gpu_buffer *buffer)
