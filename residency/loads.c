@@ -299,8 +299,7 @@ void dstor_loads_finish(struct dstor_residency *residency, uint64_t frame, uint6
 	loads->ended_count = 0;
 }
 
-/* ---- Steering. These calls fail only once the daemon is lost, and then the requests end by themselves. ----
- */
+/* ---- Steering. It fails only once the daemon is lost, and then the requests end by themselves. ---- */
 
 static void promote(struct dstor_residency *residency, uint32_t number)
 {

@@ -13,8 +13,7 @@ enum {
 	DISPLACED = -DSTOR_RANKS - 2,
 	RETIRING = -DSTOR_RANKS - 3,
 	HEADS = DSTOR_RANKS + 3,
-	/* A slot is evicted some frames before it is free, so evictions run this many rounds of loads ahead.
-	 */
+	/* A slot is free frames after its eviction, so evictions run this many rounds of loads ahead. */
 	ROUNDS_AHEAD = 3,
 };
 

@@ -297,8 +297,7 @@ void dstor_streamed_finish_removals(struct dstor_residency *residency, uint64_t 
 			continue;
 		*dstor_change_append(residency) = (struct dstor_change){
 			.texture = texture, .user_data = texture->user_data, .kind = DSTOR_CHANGE_REMOVED};
-		/* Freed by the next update, so that no new texture gets its address while the list is read.
-		 */
+		/* Freed by the next update, lest a new texture get its address while the list is read. */
 		dstor_list_move(&residency->gone, &texture->link);
 	}
 }

@@ -1,5 +1,6 @@
 #include "vulkan/binds.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/util.h"
@@ -7,15 +8,8 @@
 
 int dstor_vulkan_binds_add(struct dstor_vulkan_binds *binds, struct dstor_vulkan_bind bind)
 {
-	if (binds->count == binds->room) {
-		size_t room = 2 * binds->room + 64;
-		struct dstor_vulkan_bind *items = reallocarray(binds->items, room, sizeof(*items));
-
-		if (!items)
-			return dstor_fail(ENOMEM, "no memory for %zu sparse binds", room);
-		binds->items = items;
-		binds->room = room;
-	}
+	if (DSTOR_RESERVE(binds->items, binds->room, binds->count + 1) < 0)
+		return dstor_fail(ENOMEM, "no memory for %zu sparse binds", binds->count + 1);
 	bind.order = binds->count;
 	binds->items[binds->count++] = bind;
 	return 0;

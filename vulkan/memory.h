@@ -27,10 +27,9 @@ struct dstor_vulkan_staging {
 	struct dstor_vulkan *context;
 	uint32_t path; /* enum dstor_vulkan_path, but never AUTO */
 	uint64_t size;
-	struct dstor_buffer *loaded; /* the requests' destination */
-	struct dstor_vulkan_buffer
-		source; /* the copies' source, at the same offsets; with an address, for a decoder */
-	struct dstor_vulkan_buffer twin; /* as large, in device memory, once the GPU has had to decode */
+	struct dstor_buffer *loaded;	   /* the requests' destination */
+	struct dstor_vulkan_buffer source; /* of copies and decoders, at the same offsets */
+	struct dstor_vulkan_buffer twin;   /* as large, in device memory, once the GPU has had to decode */
 };
 
 /* As above, it starts as zeros and always needs its deinit, once the device is done with it. */

@@ -1,6 +1,7 @@
 #include "bench/gpu/corpus.h"
 
 #include "archive/archive.h"
+#include "base/array.h"
 #include "base/error.h"
 #include "base/util.h"
 #include "texture/format.h"
@@ -30,13 +31,10 @@ int queue_drain(struct dstor *ds, struct dstor_queue *queue)
 static int add_streams(struct corpus *corpus, struct dstor_archive *archive, const struct dstor_asset *asset)
 {
 	struct corpus_stream model = {0};
-	struct corpus_stream *streams =
-		reallocarray(corpus->streams, corpus->count + asset->stream_count + 1, sizeof(*streams));
 	struct dstor_entry entry;
 
-	if (!streams)
+	if (DSTOR_RESERVE(corpus->streams, corpus->room, corpus->count + asset->stream_count) < 0)
 		return dstor_fail(ENOMEM, "out of memory for %zu streams", corpus->count);
-	corpus->streams = streams;
 
 	int r = dstor_entry_at(archive, asset->index, &entry);
 
@@ -52,7 +50,7 @@ static int add_streams(struct corpus *corpus, struct dstor_archive *archive, con
 		model.request.stages.swizzle = DSTOR_SWIZZLE_NONE;
 		model.request.swizzle_tiles = 0;
 		model.position = model.request.dest_offset;
-		streams[corpus->count++] = model;
+		corpus->streams[corpus->count++] = model;
 	}
 	return r;
 }

@@ -16,7 +16,7 @@ struct corpus_stream {
 
 struct corpus {
 	struct corpus_stream *streams;
-	size_t count;
+	size_t count, room;
 	struct dstor_buffer *buffer;
 };
 

@@ -1,5 +1,6 @@
 #include "bench/gpu/driver.h"
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/util.h"
 #include "codec/gdeflate/container.h"
@@ -38,15 +39,8 @@ int driver_add(struct driver *driver, const struct sample *sample, VkDeviceAddre
 	if (dstor_gdeflate_parse(sample->source, sample->pipeline.source_size, sample->pipeline.output_size,
 				 &container, &detail))
 		return dstor_fail(EBADMSG, "a GDeflate stream has a wrong header");
-	if (driver->count + container.tile_count > driver->capacity) {
-		uint32_t capacity = 2 * (driver->count + container.tile_count);
-		void *regions = reallocarray(driver->regions, capacity, sizeof(*driver->regions));
-
-		if (!regions)
-			return dstor_fail(ENOMEM, "out of memory for %u tiles", capacity);
-		driver->regions = regions;
-		driver->capacity = capacity;
-	}
+	if (DSTOR_RESERVE(driver->regions, driver->room, driver->count + container.tile_count) < 0)
+		return dstor_fail(ENOMEM, "out of memory for %u tiles", driver->count + container.tile_count);
 	for (uint32_t i = 0; i < container.tile_count; i++) {
 		struct dstor_gdeflate_tile tile = dstor_gdeflate_tile(&container, i);
 

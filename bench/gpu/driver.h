@@ -8,7 +8,8 @@ struct driver {
 	PFN_vkCmdDecompressMemoryIndirectCountNV decompress;
 	uint32_t count_max;
 	VkDecompressMemoryRegionNV *regions;
-	uint32_t count, capacity;
+	uint32_t count;
+	size_t room;
 	struct dstor_gpu_buffer list; /* the regions and then their counts */
 };
 

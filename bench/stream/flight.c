@@ -2,6 +2,7 @@
 #include "bench/stream/stream.h"
 
 #include "archive/archive.h"
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "bench/clock.h"
@@ -180,15 +181,8 @@ static int add_grounds(struct flight *flight, struct session *session)
 
 static int keep_maps(struct session *session, const struct dstor_change *changes, int count)
 {
-	if (session->map_count + count > session->map_room) {
-		struct dstor_change *maps =
-			reallocarray(session->maps, 2 * session->map_room + count, sizeof(*maps));
-
-		if (!maps)
-			return dstor_fail(ENOMEM, "out of memory");
-		session->maps = maps;
-		session->map_room = 2 * session->map_room + count;
-	}
+	if (DSTOR_RESERVE(session->maps, session->map_room, session->map_count + count) < 0)
+		return dstor_fail(ENOMEM, "out of memory");
 	for (int i = 0; i < count; i++)
 		if (changes[i].kind == DSTOR_CHANGE_MAP)
 			session->maps[session->map_count++] = changes[i];

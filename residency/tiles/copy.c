@@ -65,8 +65,7 @@ static int begin(struct copy *copy, const struct dstor_tile_area *area, uint64_t
 
 static bool has_tail_tiles(const struct dstor_tile_plan *plan, const struct dstor_tile_area *area)
 {
-	/* A box never has. The tail ends its layer, so a run has if it passes the start of its own layer's.
-	 */
+	/* A box never has. A run has if it passes the start of the tail that ends its first layer. */
 	return !area->row_pitch && plan->tail_start < plan->layer_tiles &&
 	       (uint64_t)(area->first % plan->layer_tiles) + area->count > plan->tail_start;
 }

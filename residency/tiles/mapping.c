@@ -2,6 +2,7 @@
  * Updating and copying mappings. A call writes the page table and keeps a journal. At its end it either
  * undoes the journal, or passes it on to the pools' counts.
  */
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "client/connection.h"
 #include "proto/memory.h"
@@ -35,15 +36,8 @@ static void journal_deinit(struct journal *journal)
 
 static int journal_add(struct journal *journal, struct change change)
 {
-	if (journal->count == journal->room) {
-		size_t room = 2 * journal->room + 16;
-		struct change *changes = reallocarray(journal->changes, room, sizeof(*changes));
-
-		if (!changes)
-			return dstor_fail(ENOMEM, "no memory for the mappings");
-		journal->changes = changes;
-		journal->room = room;
-	}
+	if (DSTOR_RESERVE(journal->changes, journal->room, journal->count + 1) < 0)
+		return dstor_fail(ENOMEM, "no memory for the mappings");
 	journal->changes[journal->count++] = change;
 	return 0;
 }

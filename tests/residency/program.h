@@ -93,6 +93,5 @@ struct dstor_residency_stats program_stats(void);
 struct mapping *program_mapping(const struct shown *shown, uint32_t layer, uint32_t mip, uint32_t x,
 				uint32_t y, uint32_t z);
 
-/* By how many mips the map is coarser than the feedback, at least and at most, over the regions that want
- * any. */
+/* The least and the most mips by which the map is coarser than the feedback, where anything is wanted. */
 void program_blur(const struct shown *shown, int *least, int *most);

@@ -79,7 +79,8 @@ int dstor_gpu_decoder_require(struct dstor_gpu_decoder *decoder, const struct ds
 
 struct dstor_gpu_tasks {
 	struct dstor_gpu_task *items;
-	uint32_t count, capacity;
+	size_t room;
+	uint32_t count;
 	uint32_t kept; /* the rest may yet be dropped */
 };
 
@@ -90,7 +91,8 @@ struct dstor_gpu_plan {
 	uint64_t scratch_size, scratch_max;
 	uint64_t cost, decoded_size; /* of the codecs' tasks */
 	uint32_t *verdicts;	     /* the host's own */
-	uint32_t stream_count, stream_capacity;
+	size_t verdict_room;
+	uint32_t stream_count;
 
 	/* Of the stream that is being added. */
 	uint64_t touched; /* slots */

@@ -37,8 +37,7 @@ struct dstor_gpu_kernel {
 	uint32_t shared_bytes;
 	VkSubgroupFeatureFlags subgroup_operations;
 
-	/* The sizes that SUBGROUP_SIZE may have besides 0, such as 32 | 64. The least that the device has is
-	 * taken. */
+	/* What SUBGROUP_SIZE may be besides 0, such as 32 | 64. It gets the least that the device has. */
 	uint32_t subgroup_sizes;
 
 	/* Whether a workgroup copies its source out of host memory, in start_task(), before it reads it. */

@@ -2,6 +2,7 @@
  * Turns streams into tasks. Each stage writes scratch for the next. The last one writes the destination, if
  * that takes all of the output in a way that its kernel can; otherwise one more copies it there.
  */
+#include "base/array.h"
 #include "base/util.h"
 #include "vulkan/decode/internal.h"
 
@@ -30,17 +31,9 @@ enum stage {
 	STAGE_SWIZZLE,
 };
 
-/* Gives the larger array, or NULL. */
-static void *grow(void *items, uint32_t *capacity, size_t item_size)
+static int fail_to_grow(uint32_t count)
 {
-	uint32_t more = *capacity ? 2 * *capacity : 256;
-
-	items = more <= ITEMS_MAX ? reallocarray(items, more, item_size) : NULL;
-	if (items)
-		*capacity = more;
-	else
-		dstor_error_set("out of memory for %u jobs of the GPU", more);
-	return items;
+	return dstor_fail(ENOMEM, "out of memory for more than %u jobs of the GPU", count);
 }
 
 static VkDeviceAddress take_scratch(struct dstor_gpu_plan *plan, uint64_t size)
@@ -55,12 +48,10 @@ struct dstor_gpu_task *dstor_gpu_plan_push(struct dstor_gpu_plan *plan, unsigned
 {
 	struct dstor_gpu_tasks *tasks = &plan->tasks[slot];
 
-	if (tasks->count == tasks->capacity) {
-		void *items = grow(tasks->items, &tasks->capacity, sizeof(*tasks->items));
-
-		if (!items)
-			return NULL;
-		tasks->items = items;
+	if (tasks->count == ITEMS_MAX ||
+	    (tasks->count == tasks->room && DSTOR_RESERVE(tasks->items, tasks->room, tasks->count + 1) < 0)) {
+		fail_to_grow(tasks->count);
+		return NULL;
 	}
 	plan->touched |= (uint64_t)1 << slot;
 	tasks->items[tasks->count] = (struct dstor_gpu_task){.verdict = plan->stream_count};
@@ -195,13 +186,9 @@ static int try_stream(struct dstor_gpu_plan *plan, const struct dstor_gpu_stream
 
 int dstor_gpu_plan_add(struct dstor_gpu_plan *plan, const struct dstor_gpu_stream *stream)
 {
-	if (plan->stream_count == plan->stream_capacity) {
-		void *verdicts = grow(plan->verdicts, &plan->stream_capacity, sizeof(*plan->verdicts));
-
-		if (!verdicts)
-			return -ENOMEM;
-		plan->verdicts = verdicts;
-	}
+	if (plan->stream_count == ITEMS_MAX ||
+	    DSTOR_RESERVE(plan->verdicts, plan->verdict_room, plan->stream_count + 1) < 0)
+		return fail_to_grow(plan->stream_count);
 	plan->may_pull = stream->is_in_host_memory;
 
 	int r = try_stream(plan, stream, true);

@@ -1,5 +1,4 @@
-/* The commands of parts that have arrived. A barrier drains the device, so parts share them where they can.
- */
+/* The commands of parts that have arrived. Barriers drain the device, so parts share them if they can. */
 #include "base/cleanup.h"
 #include "vulkan/load/store.h"
 

@@ -1,3 +1,4 @@
+#include "base/array.h"
 #include "base/error.h"
 #include "vulkan/offload/dispatcher.h"
 
@@ -107,14 +108,8 @@ uint32_t dstor_offload_room(const struct dstor_offload *offload)
 
 static int start_reads(struct dstor_offload *offload, struct dstor_order *order)
 {
-	if (order->count > offload->request_room) {
-		struct dstor_request *larger = reallocarray(offload->requests, order->count, sizeof(*larger));
-
-		if (!larger)
-			return dstor_fail(ENOMEM, "no memory for %u requests", order->count);
-		offload->requests = larger;
-		offload->request_room = order->count;
-	}
+	if (DSTOR_RESERVE(offload->requests, offload->request_room, order->count) < 0)
+		return dstor_fail(ENOMEM, "no memory for %u requests", order->count);
 	for (uint32_t i = 0; i < order->count; i++)
 		offload->requests[i] = dstor_order_read(order, i);
 

@@ -1,5 +1,4 @@
-/* A queue and its orders as we keep them, and the cutting of its streams' stages between the CPU and the GPU.
- */
+/* A queue and its orders as we keep them, and how their stages are shared between the CPU and the GPU. */
 #pragma once
 
 #include "vulkan/decode/decoder.h"
@@ -31,7 +30,7 @@ struct dstor_offload {
 	struct dstor_list orders, ends;
 	struct dstor_order *reaped;
 	struct dstor_request *requests; /* on their way to the engine */
-	uint32_t request_room;
+	size_t request_room;
 };
 
 struct dstor_order {

@@ -26,8 +26,7 @@ enum {
 	FRAME_NS_MAX = 50000000, /* a longer one is a pause */
 	/* The program's own frame runs before our decoding, and the verdicts are seen in the frame after. */
 	FRAMES_TO_VERDICT = 2,
-	/* Without a cap. Drivers reset a GPU that seems stuck, but each dispatch leaves it half idle at its
-	 * ends. */
+	/* Without a cap. Drivers reset a GPU that seems stuck, but a dispatch half idles at its ends. */
 	DECODE_NS_MAX = 100000000,
 	PART_MIN = 256 << 10,
 };

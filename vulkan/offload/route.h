@@ -24,8 +24,8 @@ struct dstor_router {
 	double frame_ns;  /* 0 while there are no frames */
 
 	uint64_t frame_began_ns;
-	uint64_t watch_began_ns, watch_backlog,
-		watch_done; /* the stretch over which the CPU is being timed */
+	/* The stretch over which the CPU is being timed. */
+	uint64_t watch_began_ns, watch_backlog, watch_done;
 };
 
 struct dstor_router dstor_router_make(unsigned cpu_count);

@@ -236,8 +236,7 @@ static int atlas_place(struct dstor_streamer *streamer, const struct dstor_chang
 			assign_cells(streamer, change);
 
 	for (struct atlas *atlas = atlases->all; r == 0 && atlas < atlases->all + ATLASES; atlas++) {
-		/* This comes no later than its last texture's end, so a new format never finds an image here.
-		 */
+		/* This is no later than its last texture's end, so a new format finds no image here. */
 		if (atlas->capacity && !atlas->cells.used) {
 			atlas->capacity = atlas->needed = 0;
 			r = dstor_stream_retire(streamer, &atlas->image, VK_NULL_HANDLE);

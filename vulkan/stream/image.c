@@ -1,5 +1,6 @@
 #include "vulkan/stream/image.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "vulkan/stream/streamer.h"
@@ -181,15 +182,8 @@ int dstor_stream_image_add_copy(struct dstor_streamer *streamer, struct stream_i
 {
 	struct stream_copies *copies = &image->from[stream_is_on_device(streamer, map)];
 
-	if (copies->count == copies->room) {
-		uint32_t room = 2 * copies->room + 16;
-		VkBufferImageCopy *all = reallocarray(copies->all, room, sizeof(*all));
-
-		if (!all)
-			return dstor_fail(ENOMEM, "out of memory");
-		copies->all = all;
-		copies->room = room;
-	}
+	if (DSTOR_RESERVE(copies->all, copies->room, copies->count + 1) < 0)
+		return dstor_fail(ENOMEM, "out of memory");
 	if (!image->from[0].count && !image->from[1].count) {
 		image->next_to_fill = streamer->first_to_fill;
 		streamer->first_to_fill = image;

@@ -10,7 +10,8 @@ enum {
 
 struct stream_copies {
 	VkBufferImageCopy *all;
-	uint32_t count, room;
+	uint32_t count;
+	size_t room;
 };
 
 struct stream_image {

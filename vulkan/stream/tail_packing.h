@@ -1,5 +1,4 @@
-/* Where the mips of a layer's tail lie in an atlas: cut into tiles, and packed into as few cells as we can.
- */
+/* Where the mips of a layer's tail lie in an atlas: cut into tiles, and packed into few cells. */
 #pragma once
 
 #include <dstor/archive.h>

@@ -1,5 +1,4 @@
-/* bcpack's kernels against the CPU. Compiling one takes seconds, so each format has one test for all streams.
- */
+/* bcpack's kernels against the CPU. Compiling one takes seconds, so each format has a single test. */
 #include "base/util.h"
 #include "codec/bcpack/format.h"
 #include "encode/texture_stream.h"

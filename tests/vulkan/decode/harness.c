@@ -103,11 +103,7 @@ size_t harness_add(struct harness *harness, struct harness_stream stream)
 	harness->source_size = entry->source_offset + pipeline->source_size;
 	harness->dest_size = entry->dest_offset + entry->extent;
 
-	if (harness->count == harness->capacity) {
-		harness->capacity = 2 * harness->capacity + 64;
-		harness->entries = reallocarray(harness->entries, harness->capacity, sizeof(void *));
-		cr_assert(harness->entries);
-	}
+	assert_ok(dstor_reserve(&harness->entries, &harness->capacity, harness->count + 1, sizeof(void *)));
 	harness->entries[harness->count++] = entry;
 	return entry->dest_offset;
 }

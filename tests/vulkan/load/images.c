@@ -28,8 +28,7 @@ typedef void copy_fn(VkCommandBuffer commands, VkBuffer buffer, VkImage image, V
 		     uint32_t count, const VkBufferImageCopy *copies);
 copy_fn __real_vkCmdCopyBufferToImage, __wrap_vkCmdCopyBufferToImage;
 
-/* The regions of one command race if they overlap. The layers do not look, and lavapipe takes them in turn.
- */
+/* The regions of one command race if they overlap. Neither the layers nor lavapipe would tell. */
 void __wrap_vkCmdCopyBufferToImage(VkCommandBuffer commands, VkBuffer buffer, VkImage image,
 				   VkImageLayout layout, uint32_t count, const VkBufferImageCopy *copies)
 {

@@ -1,5 +1,4 @@
-/* Compiling a shader takes lavapipe a second or more, so each test takes one streamer through several cases.
- */
+/* Compiling a shader takes lavapipe a second or more, so each test takes a streamer through many cases. */
 #include "base/cleanup.h"
 #include "base/util.h"
 #include "tests/archive/sample.h"
