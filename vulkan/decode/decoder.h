@@ -49,9 +49,6 @@ struct dstor_gpu_stream {
 	/* Both have any alignment. The source's buffer begins and ends at a multiple of 16. */
 	VkDeviceAddress source, dest;
 	bool is_in_host_memory; /* the source */
-	/* NULL, or the kept bytes fill these pages past dest, from page_offset in the first. */
-	const uint32_t *pages;
-	uint32_t page_offset;
 };
 
 /* The streams of one submission, with their scratch. It keeps its memory for the next use. */

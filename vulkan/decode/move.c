@@ -172,20 +172,6 @@ static int place_rows(const struct route *route, const struct dstor_rows *rows, 
 	return r < 0 ? r : copy_box(route, &box);
 }
 
-static int place_pages(const struct route *route, const uint32_t *page, uint32_t offset, uint32_t size)
-{
-	int r = 0;
-
-	for (uint32_t done = 0; r == 0 && done < size; page++, offset = 0) {
-		uint32_t part = (uint32_t)dstor_min(size - done, DSTOR_PAGE_BYTES - offset);
-
-		r = dstor_gpu_plan_copy(route->plan, route->slot, route->source + done,
-					route->dest + (uint64_t)*page * DSTOR_PAGE_BYTES + offset, part);
-		done += part;
-	}
-	return r;
-}
-
 int dstor_gpu_plan_place(struct dstor_gpu_plan *plan, const struct dstor_gpu_stream *stream,
 			 VkDeviceAddress output)
 {
@@ -193,8 +179,6 @@ int dstor_gpu_plan_place(struct dstor_gpu_plan *plan, const struct dstor_gpu_str
 	struct route route = {plan, DSTOR_GPU_SLOT_PLACE, output + pipeline->keep_offset, stream->dest};
 	int r = 0;
 
-	if (stream->pages)
-		return place_pages(&route, stream->pages, stream->page_offset, pipeline->keep_size);
 	if (pipeline->rows.row_bytes)
 		return place_rows(&route, &pipeline->rows, pipeline->keep_size);
 	if (!pipeline->box_count)

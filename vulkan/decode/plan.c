@@ -107,10 +107,6 @@ static bool aim_at_dest(const struct dstor_gpu_stream *stream, struct dstor_gpu_
 	} else if (pipeline->keep_size != size ||
 		   (rows.slice_rows && (uint64_t)rows.slice_rows * rows.row_bytes < size)) {
 		return false;
-	} else if (stream->pages && size) {
-		if (size > DSTOR_PAGE_BYTES - stream->page_offset)
-			return false;
-		step->dest += (uint64_t)stream->pages[0] * DSTOR_PAGE_BYTES + stream->page_offset;
 	}
 	if (rows.row_bytes < size && rows.row_pitch != rows.row_bytes) {
 		step->row_bytes = rows.row_bytes;

@@ -1,5 +1,6 @@
 #include "tests/vulkan/decode/harness.h"
 
+#include "base/array.h"
 #include "tests/support/extent.h"
 #include "vulkan/memory.h"
 
@@ -52,23 +53,6 @@ static void *copy_of(const void *bytes, size_t size)
 	return size ? memcpy(test_alloc(size), bytes, size) : test_alloc(1);
 }
 
-static size_t page_count(const struct harness_stream *stream)
-{
-	return dstor_align_up(stream->page_offset + stream->pipeline.keep_size, DSTOR_PAGE_BYTES) /
-	       DSTOR_PAGE_BYTES;
-}
-
-static size_t extent_of(const struct harness_stream *stream)
-{
-	size_t extent = 0;
-
-	if (!stream->pages)
-		return test_pipeline_extent(&stream->pipeline);
-	for (size_t i = 0; i < page_count(stream); i++)
-		extent = dstor_max(extent, (stream->pages[i] + 1UL) * DSTOR_PAGE_BYTES);
-	return extent;
-}
-
 size_t harness_add(struct harness *harness, struct harness_stream stream)
 {
 	struct dstor_pipeline *pipeline = &stream.pipeline;
@@ -90,12 +74,10 @@ size_t harness_add(struct harness *harness, struct harness_stream stream)
 	} else if (!pipeline->keep_size) {
 		pipeline->keep_size = pipeline->output_size - pipeline->keep_offset;
 	}
-	if (stream.pages)
-		stream.pages = copy_of(stream.pages, page_count(&stream) * sizeof(*stream.pages));
 	assert_ok(dstor_pipeline_check(pipeline));
 
 	entry->stream = stream;
-	entry->extent = extent_of(&stream);
+	entry->extent = test_pipeline_extent(pipeline);
 	entry->source_offset = dstor_align_up(harness->source_size, ALIGNMENT) + stream.source_skew;
 	entry->dest_offset =
 		stream.abuts ? harness->dest_size
@@ -108,21 +90,14 @@ size_t harness_add(struct harness *harness, struct harness_stream stream)
 	return entry->dest_offset;
 }
 
-/* The engine, not the pipeline, spreads bytes over pages. */
 static int run_on_cpu(struct harness *harness, const struct harness_stream *stream, uint8_t *dest)
 {
 	const struct dstor_pipeline *pipeline = &stream->pipeline;
 	size_t scratch_size = dstor_align_up(dstor_pipeline_scratch_size(pipeline) + 1, ALIGNMENT);
 	DSTOR_CLEANUP(dstor_freep) uint8_t *scratch = aligned_alloc(ALIGNMENT, scratch_size);
-	DSTOR_CLEANUP(dstor_freep) uint8_t *run = stream->pages ? malloc(pipeline->keep_size + 1UL) : NULL;
 	struct dstor_pipeline_report report = {0};
-	int r = dstor_pipeline_run(pipeline, harness->reference, stream->source, run ? run : dest, scratch,
-				   &report);
 
-	for (size_t i = 0, at = stream->page_offset; r == 0 && run && i < pipeline->keep_size; i++, at++)
-		dest[(size_t)stream->pages[at / DSTOR_PAGE_BYTES] * DSTOR_PAGE_BYTES +
-		     at % DSTOR_PAGE_BYTES] = run[i];
-	return r;
+	return dstor_pipeline_run(pipeline, harness->reference, stream->source, dest, scratch, &report);
 }
 
 /* Marks the bytes that the stream owns. Gives whether two of its boxes overlap. */
@@ -219,9 +194,7 @@ static void add_to_batch(struct harness *harness, struct harness_entry *entry,
 					  .bytes = ours->source,
 					  .source = source.address + entry->source_offset,
 					  .dest = dest.address + entry->dest_offset,
-					  .is_in_host_memory = ours->is_in_host_memory,
-					  .pages = ours->pages,
-					  .page_offset = ours->page_offset};
+					  .is_in_host_memory = ours->is_in_host_memory};
 
 	memcpy(source.bytes + entry->source_offset,
 	       ours->changed_source ? ours->changed_source : ours->source, ours->pipeline.source_size);

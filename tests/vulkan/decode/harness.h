@@ -20,8 +20,6 @@ struct harness_stream {
 	const void *source;
 	/* NULL, or what the source has become after the host has read it. Then any verdict will do. */
 	const void *changed_source;
-	const uint32_t *pages;
-	uint32_t page_offset;
 	uint8_t source_skew, dest_skew; /* past a multiple of 256 */
 	bool abuts;			/* the destination begins where the one before ends, with no guard */
 	bool is_in_host_memory;		/* as far as the decoder is told */

@@ -6,7 +6,6 @@
 enum {
 	TILE = 64 * 1024,
 	SOURCE_MAX = 4 * TILE,
-	PAGES = SOURCE_MAX / DSTOR_PAGE_BYTES + 1,
 	BOXES = 4,
 };
 
@@ -87,9 +86,8 @@ static struct dstor_box random_box(uint32_t offset, uint32_t size, uint64_t *des
 
 static void add_placed_at_random(struct harness_stream stream)
 {
-	static const uint32_t pages[PAGES] = {3, 0, 5, 6, 1};
 	struct dstor_pipeline *pipeline = &stream.pipeline;
-	uint32_t size = pipeline->output_size, kind = below(4);
+	uint32_t size = pipeline->output_size, kind = below(3);
 	struct dstor_box boxes[BOXES];
 
 	stream.source_skew = below(2) ? (uint8_t)below(256) : 0;
@@ -107,12 +105,8 @@ static void add_placed_at_random(struct harness_stream stream)
 		pipeline->keep_offset = amount(size) - 1;
 		pipeline->keep_size = amount(size - pipeline->keep_offset);
 	}
-	if (kind == 1) {
+	if (kind == 1)
 		pipeline->rows = random_rows(size);
-	} else if (kind == 2) {
-		stream.pages = pages;
-		stream.page_offset = below(2) ? below(DSTOR_PAGE_BYTES) : 0;
-	}
 	harness_add(harness, stream);
 }
 
@@ -166,15 +160,13 @@ static void add_tiles_of_mips(void)
 		1024, 64, 1, .output_row_pitch = 1024, .dest_row_pitch = 3072, .dest_offset = 2048};
 
 	for (size_t i = 0; i < DSTOR_COUNT_OF(both); i++) {
-		struct harness_stream in_rows = plain(both[i], TILE), in_box = in_rows, in_page = in_rows;
+		struct harness_stream in_rows = plain(both[i], TILE), in_box = in_rows;
 
 		in_rows.pipeline.rows = (struct dstor_rows){.row_bytes = 1008, .row_pitch = 2048};
 		in_box.pipeline.boxes = &box;
 		in_box.pipeline.box_count = 1;
-		in_page.pages = &(uint32_t){2};
 		harness_add(harness, in_rows);
 		harness_add(harness, in_box);
-		harness_add(harness, in_page);
 	}
 }
 
