@@ -8,6 +8,7 @@
 #include "pack/bake.h"
 #include "pack/commands.h"
 #include "pack/report.h"
+#include "pack/unicode.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -70,6 +71,25 @@ static int check_replaceable(const char *path)
 			  path);
 }
 
+/* A program that spells such a name as its editor does would not find the asset. */
+static void warn_of_decomposed_names(const struct pack_sources *sources)
+{
+	const char *example = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < sources->count; i++) {
+		DSTOR_CLEANUP(dstor_freep) char *composed = pack_compose(sources->items[i].name);
+
+		if (composed && strcmp(composed, sources->items[i].name) != 0 && !count++)
+			example = sources->items[i].name;
+	}
+	if (count)
+		dstor_cli_message(
+			"a program must ask for the very bytes of %zu name%s not in Unicode's composed "
+			"form (NFC), such as '%s'",
+			count, pack_plural(count), example);
+}
+
 /* All that can fail before the long work begins. */
 static int prepare(struct creation *creation, char *const *inputs, size_t count)
 {
@@ -87,9 +107,11 @@ static int prepare(struct creation *creation, char *const *inputs, size_t count)
 		r = pack_plan_init(&creation->plan, &creation->sources, &creation->rules, &creation->options);
 	if (r >= 0 && creation->order)
 		r = pack_sources_order(&creation->sources, creation->order);
-	if (r >= 0)
-		pack_rules_warn_of_idle(&creation->rules);
-	return r;
+	if (r < 0)
+		return r;
+	pack_rules_warn_of_idle(&creation->rules);
+	warn_of_decomposed_names(&creation->sources);
+	return 0;
 }
 
 static int encode_images(struct creation *creation)

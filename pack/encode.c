@@ -56,15 +56,15 @@ static int encode(const char *const *inputs, size_t count, const char *output, c
 	DSTOR_CLEANUP(pack_rules_deinit) struct pack_rules rules = {0};
 	DSTOR_CLEANUP(dstor_texture_data_freep) struct dstor_texture_data *data = NULL;
 	struct pack_outcome outcome;
+	struct pack_match match;
 	int r = rules_path ? pack_rules_load(&rules, rules_path, options) : 0;
 
+	if (r >= 0)
+		r = pack_rules_match(&rules, inputs[0], &match);
 	if (r < 0)
 		return r;
-
-	const struct pack_rule *rule = pack_rules_match(&rules, inputs[0]).rule;
-
-	if (rule)
-		options = &rule->options;
+	if (match.rule)
+		options = &match.rule->options;
 	else if (rules_path)
 		dstor_cli_message("%s met no rule of %s", inputs[0], rules_path);
 	if (count > 1 && !pack_options_join_images(options))

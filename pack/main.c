@@ -3,6 +3,7 @@
 #include "encode/output.h"
 #include "pack/commands.h"
 
+#include <locale.h>
 #include <signal.h>
 
 const char pack_help[] = "Usage: dspack create [OPTION...] OUT.dspk INPUT...\n"
@@ -92,6 +93,8 @@ int main(int argc, char **argv)
 	};
 
 	dstor_cli_init("dspack");
+	/* So that a rule's pattern counts characters and knows their case, whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
 	handle_signals();
 	dstor_cli_option(argc, argv, "+", options, pack_help);
 

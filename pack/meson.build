@@ -3,7 +3,7 @@ subdir('view')
 
 pack_rebuild = files('rebuild.c')
 
-dspack_dependencies = [archive, encode, settings, dependency('libxxhash')]
+dspack_dependencies = [archive, encode, settings, dependency('libutf8proc'), dependency('libxxhash')]
 
 dspack = executable('dspack',
   'create.c', 'extract.c', 'labels.c', 'list.c', 'main.c', 'order.c', pack_rebuild, 'scan.c', 'unpack.c', 'verify.c',

@@ -38,16 +38,19 @@ static int compare_files(const void *first, const void *second)
 	       strverscmp(a->source.name, b->source.name);
 }
 
-static struct file judge(const struct dstor_source *source, struct pack_rules *rules,
-			 const struct pack_options *defaults)
+static int judge(struct file *file, const struct dstor_source *source, struct pack_rules *rules,
+		 const struct pack_options *defaults)
 {
-	struct file file = {.source = *source, .match = pack_rules_match(rules, source->name)};
+	int r = pack_rules_match(rules, source->name, &file->match);
 
-	file.options = file.match.rule ? &file.match.rule->options : defaults;
-	file.is_encoded = file.options->encode.format && imagefile_kind_of_name(source->name);
-	file.is_joined = file.is_encoded && pack_options_join_images(file.options);
-	file.folder_length = (int)(basename(source->name) - source->name);
-	return file;
+	if (r < 0)
+		return r;
+	file->source = *source;
+	file->options = file->match.rule ? &file->match.rule->options : defaults;
+	file->is_encoded = file->options->encode.format && imagefile_kind_of_name(source->name);
+	file->is_joined = file->is_encoded && pack_options_join_images(file->options);
+	file->folder_length = (int)(basename(source->name) - source->name);
+	return 0;
 }
 
 static int add_item(struct pack_plan *plan, const struct file *files, size_t count, const char **paths,
@@ -75,8 +78,7 @@ static int add_item(struct pack_plan *plan, const struct file *files, size_t cou
 	return 0;
 }
 
-/* Known before anything is encoded, which may take hours. Extracting adds the extension of a texture's file.
- */
+/* Checked before the encoding, which may take hours. Extracting adds the extension of a texture's file. */
 static int check_names(const struct pack_sources *sources)
 {
 	static const char *const extensions[] = {".dds", ".ktx2"};
@@ -112,8 +114,10 @@ int pack_plan_init(struct pack_plan *plan, struct pack_sources *sources, struct 
 	plan->paths = calloc(total + 1, sizeof(*plan->paths));
 	if (!files || !plan->items || !plan->paths)
 		return dstor_fail(ENOMEM, "no memory for %zu files", total);
-	for (size_t i = 0; i < total; i++)
-		files[i] = judge(&sources->items[i], rules, defaults);
+	for (size_t i = 0; r >= 0 && i < total; i++)
+		r = judge(&files[i], &sources->items[i], rules, defaults);
+	if (r < 0)
+		return r;
 	qsort(files, total, sizeof(*files), compare_files);
 
 	sources->count = 0;

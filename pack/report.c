@@ -65,13 +65,13 @@ static int describe(const struct report *report, uint32_t index, json_t **out)
 
 		json_array_append(inputs, json_object_get(named, "name"));
 	}
-	*out = pack_json_merge(
-		pack_name_json(source->name),
-		json_pack("{s:O, s:s?, s:o, s:I, s:I, s:O, s:o}", "inputs", inputs, "rule",
-			  rule ? pack_rule_pattern(rule, item->match.pattern) : NULL, "rule_index",
-			  rule ? json_integer(rule - report->rules->items) : json_null(), "size",
-			  (json_int_t)asset.size, "stored_size", (json_int_t)asset.stored_size, "codecs",
-			  codecs, "encoding", item->images ? encoding_of(item) : json_null()));
+	*out = pack_json_merge(pack_name_json(source->name),
+			       json_pack("{s:O, s:s?, s:o, s:I, s:I, s:O, s:o}", "inputs", inputs, "rule",
+					 rule ? rule->patterns[item->match.pattern].text : NULL, "rule_index",
+					 rule ? json_integer(rule - report->rules->items) : json_null(),
+					 "size", (json_int_t)asset.size, "stored_size",
+					 (json_int_t)asset.stored_size, "codecs", codecs, "encoding",
+					 item->images ? encoding_of(item) : json_null()));
 	return *out ? 0 : dstor_fail(ENOMEM, "no memory for the report");
 }
 

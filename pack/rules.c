@@ -2,7 +2,9 @@
 
 #include "base/cli.h"
 #include "base/util.h"
+#include "encode/catalog.h"
 #include "pack/imagefile/imagefile.h"
+#include "pack/unicode.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -12,32 +14,71 @@ enum {
 	PATTERN_MAX = 4096,
 };
 
-const char *pack_rule_pattern(const struct pack_rule *rule, size_t index)
+static int no_memory(void)
 {
-	if (json_is_array(rule->match))
-		return json_string_value(json_array_get(rule->match, index));
-	return index ? NULL : json_string_value(rule->match);
+	return dstor_fail(ENOMEM, "no memory for the rules");
 }
 
-static int take_names(struct pack_rule *rule, const struct setting *setting)
+/* Two stars before a slash may also stand for no folder, as they do in other tools. */
+static char *extend(const char *pattern)
 {
-	const struct setting *match = SETTING_MEMBER(setting, "match"),
-			     *name = SETTING_MEMBER(setting, "name");
+	char *extended = malloc(2 * strlen(pattern) + 1), *end = extended;
 
-	rule->match = match->value;
-	for (size_t i = 0; i < dstor_max(1, json_array_size(rule->match)); i++) {
-		const char *pattern = pack_rule_pattern(rule, i);
-
-		if (!pattern || !*pattern)
-			return setting_fail(match, "expected a pattern such as \"*.png\", or a list of them");
-		if (strlen(pattern) > PATTERN_MAX)
-			return setting_fail(match, "a pattern has at most %d bytes", PATTERN_MAX);
-		if (strchr(pattern, '\\'))
-			return setting_fail(match, "'%.200s' has a backslash: folders are separated by /",
-					    pattern);
+	if (!extended)
+		return NULL;
+	while (*pattern) {
+		if (strncmp(pattern, "**/", 3) == 0) {
+			end = stpcpy(end, "?(*/)");
+			pattern += 3;
+			continue;
+		}
+		if (*pattern == '(')
+			*end++ = '\\';
+		*end++ = *pattern++;
 	}
+	*end = '\0';
+	return extended;
+}
+
+static int take_pattern(struct pack_pattern *pattern, const struct setting *match, const char *text)
+{
+	if (!text || !*text)
+		return setting_fail(match, "expected a pattern such as \"*.png\", or a list of them");
+	if (strlen(text) > PATTERN_MAX)
+		return setting_fail(match, "a pattern has at most %d bytes", PATTERN_MAX);
+	if (strchr(text, '\\'))
+		return setting_fail(match, "'%.200s' has a backslash: folders are separated by /", text);
+
+	DSTOR_CLEANUP(dstor_freep) char *composed = pack_compose(text);
+	bool is_extended = strstr(text, "**/");
+
+	*pattern = (struct pack_pattern){
+		.text = text,
+		.prepared = composed && is_extended ? extend(composed) : DSTOR_TAKE(composed),
+		.flags = FNM_CASEFOLD | (is_extended ? FNM_EXTMATCH : 0),
+	};
+	return pattern->prepared ? 0 : no_memory();
+}
+
+static int take_patterns(struct pack_rule *rule, const struct setting *match)
+{
+	size_t count = dstor_max(1, json_array_size(match->value));
+	int r = 0;
+
+	rule->patterns = calloc(count, sizeof(*rule->patterns));
+	if (!rule->patterns)
+		return no_memory();
+	rule->pattern_count = count;
+	for (size_t i = 0; r >= 0 && i < count; i++)
+		r = take_pattern(&rule->patterns[i], match,
+				 json_string_value(json_array_get(match->value, i) ?: match->value));
+	return r;
+}
+
+static int take_name(struct pack_rule *rule, const struct setting *name)
+{
 	rule->name = json_string_value(name->value);
-	if (name->value && (!rule->name || !*rule->name || strchr(rule->name, '/')))
+	if (name->value && (!rule->name || strchr(rule->name, '/') || dstor_name_check(rule->name) < 0))
 		return setting_fail(name, "expected a file's name, without a folder");
 	return 0;
 }
@@ -95,7 +136,9 @@ static int take_rule(struct pack_rule *rule, const struct setting *setting)
 	int r = setting_object(setting, keys, DSTOR_COUNT_OF(keys));
 
 	if (r >= 0)
-		r = take_names(rule, setting);
+		r = take_patterns(rule, SETTING_MEMBER(setting, "match"));
+	if (r >= 0)
+		r = take_name(rule, SETTING_MEMBER(setting, "name"));
 	rule->names_format = json_object_get(setting->value, "format");
 	make_way(&rule->options, setting->value);
 	for (size_t i = 0; r >= 0 && i < PACK_OPTION_COUNT; i++)
@@ -120,10 +163,10 @@ static int take_rules(struct pack_rules *rules, const struct pack_options *defau
 		r = setting_array(&list);
 	if (r < 0)
 		return r;
-	rules->count = json_array_size(list.value);
-	rules->items = calloc(rules->count + 1, sizeof(*rules->items));
+	rules->items = calloc(json_array_size(list.value) + 1, sizeof(*rules->items));
 	if (!rules->items)
-		return dstor_fail(ENOMEM, "no memory for the rules");
+		return no_memory();
+	rules->count = json_array_size(list.value);
 	for (size_t i = 0; r >= 0 && i < rules->count; i++) {
 		struct setting rule = setting_element(&list, i);
 
@@ -145,54 +188,48 @@ int pack_rules_load(struct pack_rules *rules, const char *path, const struct pac
 
 void pack_rules_deinit(struct pack_rules *rules)
 {
-	json_decref(rules->document);
-	free(rules->items);
-}
-
-/* Two stars before a slash may also stand for no folder, as they do in other tools. */
-static bool matches(const char *pattern, const char *name)
-{
-	char extended[2 * PATTERN_MAX + 1];
-	size_t size = 0;
-
-	if (!strstr(pattern, "**/"))
-		return fnmatch(pattern, strchr(pattern, '/') ? name : basename(name), FNM_CASEFOLD) == 0;
-	while (*pattern) {
-		if (strncmp(pattern, "**/", 3) == 0) {
-			size = (size_t)(stpcpy(extended + size, "?(*/)") - extended);
-			pattern += 3;
-			continue;
-		}
-		if (*pattern == '(')
-			extended[size++] = '\\';
-		extended[size++] = *pattern++;
+	for (size_t i = 0; i < rules->count; i++) {
+		for (size_t p = 0; p < rules->items[i].pattern_count; p++)
+			free(rules->items[i].patterns[p].prepared);
+		free(rules->items[i].patterns);
 	}
-	extended[size] = '\0';
-	return fnmatch(extended, name, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+	free(rules->items);
+	json_decref(rules->document);
 }
 
-struct pack_match pack_rules_match(struct pack_rules *rules, const char *name)
+static bool matches(const struct pack_pattern *pattern, const char *name)
 {
-	const char *pattern;
+	return fnmatch(pattern->prepared, strchr(pattern->text, '/') ? name : basename(name),
+		       pattern->flags) == 0;
+}
 
-	for (struct pack_rule *rule = rules->items; rules->items && rule < rules->items + rules->count;
-	     rule++) {
-		for (size_t i = 0; (pattern = pack_rule_pattern(rule, i)); i++) {
-			if (matches(pattern, name)) {
+int pack_rules_match(struct pack_rules *rules, const char *name, struct pack_match *out)
+{
+	DSTOR_CLEANUP(dstor_freep) char *composed = pack_compose(name);
+
+	if (!composed)
+		return no_memory();
+	*out = (struct pack_match){0};
+	for (size_t i = 0; i < rules->count; i++) {
+		struct pack_rule *rule = &rules->items[i];
+
+		for (size_t p = 0; p < rule->pattern_count; p++) {
+			if (matches(&rule->patterns[p], composed)) {
 				rule->was_met = true;
 				rule->was_met_by_image |= imagefile_kind_of_name(name) != 0;
-				return (struct pack_match){rule, i};
+				*out = (struct pack_match){rule, p};
+				return 0;
 			}
 		}
 	}
-	return (struct pack_match){0};
+	return 0;
 }
 
 void pack_rules_warn_of_idle(const struct pack_rules *rules)
 {
 	for (size_t i = 0; i < rules->count; i++) {
 		const struct pack_rule *rule = &rules->items[i];
-		const char *pattern = pack_rule_pattern(rule, 0), *format = rule->options.encode.format;
+		const char *pattern = rule->patterns->text, *format = rule->options.encode.format;
 
 		if (!rule->was_met)
 			dstor_cli_message("%s: no asset met the rule for %s", rules->path, pattern);

@@ -4,8 +4,15 @@
 #include "base/setting.h"
 #include "pack/options.h"
 
+struct pack_pattern {
+	const char *text; /* as the file has it */
+	char *prepared;	  /* for fnmatch() */
+	int flags;
+};
+
 struct pack_rule {
-	json_t *match;		     /* a pattern, or a list of them */
+	struct pack_pattern *patterns;
+	size_t pattern_count;
 	const char *name;	     /* of the texture that it joins images into, or NULL */
 	struct pack_options options; /* the command line's, and then its own */
 	bool names_format;
@@ -28,8 +35,8 @@ struct pack_match {
 int pack_rules_load(struct pack_rules *rules, const char *path, const struct pack_options *defaults);
 void pack_rules_deinit(struct pack_rules *rules);
 
-struct pack_match pack_rules_match(struct pack_rules *rules, const char *name);
-const char *pack_rule_pattern(const struct pack_rule *rule, size_t index);
+/* Case and Unicode's normal forms make no difference. */
+int pack_rules_match(struct pack_rules *rules, const char *name, struct pack_match *out);
 
 /* Names each rule that nothing has met, or that leaves its images unencoded, since that is usually a slip. */
 void pack_rules_warn_of_idle(const struct pack_rules *rules);

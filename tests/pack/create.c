@@ -117,6 +117,59 @@ Test(create, says_what_is_wrong_with_an_order_file)
 	run_dspack(1, "Is a directory", "create", "--order", input, output, input);
 }
 
+#define COMPOSED "caf\u00e9"
+#define DECOMPOSED "cafe\u0301"
+
+Test(create, an_order_file_may_have_another_normal_form)
+{
+	run_write_text("in/" DECOMPOSED "1", "");
+	run_write_text("in/" COMPOSED "2", "");
+	run_dspack(0, "1 name not in Unicode's composed form (NFC), such as '" DECOMPOSED "1'", "create",
+		   "--order", run_write_text("order", DECOMPOSED "2\n " COMPOSED "1\n"), output, input);
+	cr_assert_str_eq(run_list_names(output), COMPOSED "2\n" DECOMPOSED "1\na\nb\nsub/c d\n");
+
+	run_write_text("twins/" COMPOSED COMPOSED, "");
+	run_write_text("twins/" DECOMPOSED DECOMPOSED, "");
+	run_dspack(0, "", "create", "--order", run_write_text("order", COMPOSED COMPOSED), output,
+		   test_path("twins"));
+	cr_assert_str_eq(run_list_names(output), COMPOSED COMPOSED "\n" DECOMPOSED DECOMPOSED "\n");
+	run_dspack(1, "could be either of two assets", "create", "--order",
+		   run_write_text("order", COMPOSED DECOMPOSED), output, test_path("twins"));
+}
+
+Test(create, a_pattern_matches_characters_in_any_normal_form_and_case)
+{
+	static const struct {
+		const char *pattern, *name;
+		bool matches;
+	} cases[] = {
+		{COMPOSED ".*", DECOMPOSED ".x", true},
+		{DECOMPOSED ".*", COMPOSED ".x", true},
+		{"**/" COMPOSED "/*", DECOMPOSED "/x", true},
+		{"CAF\u00c9", DECOMPOSED, true},
+		{"caf?", DECOMPOSED, true},
+		{"caf[\u00e8\u00e9]", DECOMPOSED, true},
+		{"\ud55c", "\u1112\u1161\u11ab", true},
+		{"*.X", "caf\xe9.x", true},
+		{"cafe*", DECOMPOSED, false},
+		{"caf\u00e8", DECOMPOSED, false},
+	};
+
+	setenv("LC_ALL", "C", true);
+	for (size_t i = 0; i < DSTOR_COUNT_OF(cases); i++) {
+		char *rules = run_write_text("rules", test_format("[{\"match\": \"%s\"}]", cases[i].pattern));
+
+		run_write_text(test_format("%zu/%s", i, cases[i].name), "");
+
+		const char *said = run_dspack(0, "", "create", "--rules", rules, output,
+					      test_path(test_format("%zu", i)))
+					   .err;
+
+		cr_assert_eq(!strstr(said, "no asset met"), cases[i].matches, "%s: %s", cases[i].pattern,
+			     said);
+	}
+}
+
 Test(create, wrong_usage_exits_with_2)
 {
 	run_check(test_run(TEST_ARGS("pack/dspack")), 2, "a command is missing", __LINE__);

@@ -273,6 +273,8 @@ class Create(Case):
             ({"match": "ui\\*.png"}, "backslash"),
             ({"match": "**/" * 2000}, "at most 4096 bytes"),
             ({"format": "bc1"}, "rules[1].match"),
+            ({"match": []}, "rules[1].match"),
+            ({"match": "*", "array": True, "name": ".."}, "rules[1].name"),
             ("*.png", "rules[1]: expected an object"),
         ):
             write_rules([{"match": "none"}, rule])
