@@ -1,9 +1,14 @@
-/* A file is mapped, so one mip of a large texture costs only its own pages. An asset is first made a file. */
+/*
+ * A file is read whole. A mapping would raise SIGBUS if the file shrank, and let its bytes change between a
+ * reader's check and their use. An asset is first made a file.
+ */
 #include "pack/picture.h"
 
 #include "archive/layout.h"
 #include "base/cli.h"
 #include "base/error.h"
+#include "base/io.h"
+#include "base/units.h"
 #include "base/util.h"
 #include "pack/imagefile/imagefile.h"
 #include "pack/rebuild.h"
@@ -89,35 +94,72 @@ static int open_picture(struct pack_picture *picture)
 	return dstor_fail(code, "cannot read it: %s", strerror(code));
 }
 
-static int map_file(struct pack_picture *picture, int fd)
+static bool starts_with(const void *bytes, size_t size, const char *magic)
 {
-	struct stat status;
+	return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
+}
 
-	if (fstat(fd, &status) < 0)
+static bool is_texture(const void *bytes, size_t size)
+{
+	return starts_with(bytes, size, DSTOR_DDS_MAGIC) || starts_with(bytes, size, DSTOR_KTX2_MAGIC);
+}
+
+static int read_range(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	int r = dstor_pread_all(fd, bytes, size, offset);
+
+	if (r == -ENODATA)
+		return dstor_fail(EINVAL, "it does not hold the bytes that its size says");
+	return r < 0 ? dstor_fail(-r, "cannot read it: %s", strerror(-r)) : 0;
+}
+
+/* By its two ends, so that a large file of another kind is refused at once. */
+static int check_kind(const struct pack_picture *picture, int fd)
+{
+	uint8_t ends[2 * IMAGEFILE_END_BYTES];
+	size_t size = dstor_min(picture->file_size, sizeof(ends)),
+	       head = dstor_min(size, IMAGEFILE_END_BYTES);
+	int r = read_range(fd, ends, head, 0);
+
+	if (r >= 0)
+		r = read_range(fd, ends + head, size - head, picture->file_size - (size - head));
+	if (r < 0 || is_texture(ends, size))
+		return r;
+	if (starts_with(ends, size, DSTOR_PACK_MAGIC))
+		return dstor_fail(EINVAL, "it is an archive: name one of its assets, as in %s:NAME",
+				  picture->name);
+	return imagefile_identify(ends, size, picture->name);
+}
+
+static int read_bytes(struct pack_picture *picture, int fd)
+{
+	picture->file = malloc(picture->file_size);
+	if (!picture->file)
+		return dstor_fail(ENOMEM, "there is no memory for its %s",
+				  dstor_format_size(picture->file_size).text);
+	return read_range(fd, picture->file, picture->file_size, 0);
+}
+
+static int read_file(struct pack_picture *picture, int fd)
+{
+	struct stat before, after;
+
+	if (fstat(fd, &before) < 0)
 		return dstor_fail_errno("cannot read it");
-	if (!S_ISREG(status.st_mode))
+	if (!S_ISREG(before.st_mode))
 		return dstor_fail(EINVAL, "it is not a regular file");
-	if (!status.st_size)
-		return dstor_fail(EBADMSG, "it is empty");
+	picture->file_size = before.st_size;
 
-	void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	int r = check_kind(picture, fd);
 
-	if (bytes == MAP_FAILED)
+	if (r >= 0)
+		r = read_bytes(picture, fd);
+	if (fstat(fd, &after) < 0)
 		return dstor_fail_errno("cannot read it");
-	picture->file = bytes;
-	picture->file_size = status.st_size;
-	return 0;
-}
-
-static void unmap_file(struct pack_picture *picture)
-{
-	if (picture->file)
-		munmap(DSTOR_TAKE(picture->file), picture->file_size);
-}
-
-static bool starts_with(const struct pack_picture *picture, const char *magic)
-{
-	return picture->file_size >= strlen(magic) && memcmp(picture->file, magic, strlen(magic)) == 0;
+	if (after.st_size != before.st_size || after.st_mtim.tv_sec != before.st_mtim.tv_sec ||
+	    after.st_mtim.tv_nsec != before.st_mtim.tv_nsec)
+		return dstor_fail(ESTALE, "it changed while it was being read");
+	return r;
 }
 
 static int take_texture(struct pack_picture *picture)
@@ -134,20 +176,15 @@ static int take_texture(struct pack_picture *picture)
 
 static int take_file(struct pack_picture *picture, int fd)
 {
-	int r = map_file(picture, fd);
+	int r = read_file(picture, fd);
 
 	if (r < 0)
 		return r;
-	if (starts_with(picture, DSTOR_DDS_MAGIC) || starts_with(picture, DSTOR_KTX2_MAGIC))
+	if (is_texture(picture->file, picture->file_size))
 		return take_texture(picture);
-	if (starts_with(picture, "\253KTX 11"))
-		return dstor_fail(ENOTSUP, "it is a KTX 1 file, and only KTX2 is read");
-	if (starts_with(picture, DSTOR_PACK_MAGIC))
-		return dstor_fail(EINVAL, "it is an archive: name one of its assets, as in %s:NAME",
-				  picture->name);
 
 	r = imagefile_read(picture->file, picture->file_size, picture->name, &picture->image);
-	unmap_file(picture);
+	free(DSTOR_TAKE(picture->file));
 	picture->shape = (struct dstor_shape){
 		.width = picture->image.width,
 		.height = picture->image.height,
@@ -183,7 +220,7 @@ void pack_picture_deinit(struct pack_picture *picture)
 {
 	dstor_texture_data_free(DSTOR_TAKE(picture->texture));
 	dstor_image_release(&picture->image);
-	unmap_file(picture);
+	free(DSTOR_TAKE(picture->file));
 	free(DSTOR_TAKE(picture->archive));
 }
 

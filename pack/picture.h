@@ -15,8 +15,7 @@ struct pack_picture {
 	const char *asset; /* and its name there */
 };
 
-/* Errors name the picture. @picture starts as all zero, but for its host: call deinit whether this succeeds
- * or not. */
+/* Errors name the picture, which starts as all zero but for its host. Call deinit even after a failure. */
 int pack_picture_init(struct pack_picture *picture, const char *name);
 void pack_picture_deinit(struct pack_picture *picture);
 

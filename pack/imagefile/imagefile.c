@@ -77,7 +77,7 @@ bool imagefile_has_tga_footer(const uint8_t *bytes, size_t size)
 	       !memcmp(bytes + size - sizeof(mark), mark, sizeof(mark));
 }
 
-static int identify(const uint8_t *bytes, size_t size, const char *name)
+int imagefile_identify(const uint8_t *bytes, size_t size, const char *name)
 {
 	enum imagefile_kind named = name ? imagefile_kind_of_name(name) : IMAGEFILE_NONE;
 
@@ -104,7 +104,7 @@ static int identify(const uint8_t *bytes, size_t size, const char *name)
 int imagefile_read(const void *bytes, size_t size, const char *name, struct dstor_image *out)
 {
 	struct imagefile_canvas canvas = {0};
-	int r = identify(bytes, size, name);
+	int r = imagefile_identify(bytes, size, name);
 
 	if (r < 0)
 		return r;

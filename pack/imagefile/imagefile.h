@@ -16,10 +16,19 @@ enum imagefile_kind {
 /* By the extension, in either case. */
 enum imagefile_kind imagefile_kind_of_name(const char *name);
 
+enum {
+	IMAGEFILE_END_BYTES = 32
+};
+
 /*
- * The picture as a viewer shows it, with its sample values unchanged. The content says which kind it is, and
- * @name only where that cannot. Any thread may call it. -EBADMSG for a damaged file, -ENOTSUP for a kind
- * that we or this build do not decode, and -E2BIG past the size limit.
+ * Returns the kind. The content says it, by no more than IMAGEFILE_END_BYTES at each end, and @name only
+ * where that cannot.
+ */
+int imagefile_identify(const uint8_t *bytes, size_t size, const char *name);
+
+/*
+ * The picture as a viewer shows it, with its sample values unchanged. Any thread may call it. -EBADMSG for a
+ * damaged file, -ENOTSUP for a kind that we or this build do not decode, and -E2BIG past the size limit.
  */
 int imagefile_read(const void *bytes, size_t size, const char *name, struct dstor_image *out);
 

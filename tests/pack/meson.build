@@ -13,6 +13,15 @@ test('pack',
   timeout: test_timeout,
 )
 
+test('picture',
+  executable('test-picture', 'picture.c', 'run.c',
+    link_args: '-Wl,--wrap=dstor_pread_all',
+    dependencies: [picture, support, jansson],
+  ),
+  args: criterion_args,
+  timeout: test_timeout,
+)
+
 test_extract = executable('test-extract', 'extract.c', 'run.c', 'texture.c',
   dependencies: [archive_support, made_textures, jansson],
 )
