@@ -12,6 +12,7 @@
 #include "bc/rdo/bc7_lines.h"
 #include "bc/rdo/bc7_shelves.h"
 #include "bc/rdo/bc7_ways.h"
+#include "bc/rdo/literals.h"
 #include "codec/bcpack/encoder/split.h"
 
 #include <math.h>
@@ -340,16 +341,6 @@ static void remember(struct lz *lz, unsigned block, const struct candidate *best
 	}
 }
 
-static void price_literals(struct lz *lz)
-{
-	uint32_t total = 0, prior = 2;
-
-	for (unsigned byte = 0; byte < 256; byte++)
-		total += lz->literal_counts[byte] + prior;
-	for (unsigned byte = 0; byte < 256; byte++)
-		lz->literal_bits[byte] = log2f((float)total / (float)(lz->literal_counts[byte] + prior));
-}
-
 int dstor_bc7_optimise_for_lz(const struct dstor_rdo_tile *tile, const struct bc7_role *roles)
 {
 	DSTOR_CLEANUP(dstor_freep) struct lz *lz = calloc(1, sizeof(*lz));
@@ -368,7 +359,7 @@ int dstor_bc7_optimise_for_lz(const struct dstor_rdo_tile *tile, const struct bc
 		struct bc7_axis axis;
 
 		if (block % REPRICE_BLOCKS == 0)
-			price_literals(lz);
+			rdo_price_literals(lz->literal_counts, lz->literal_bits);
 		memcpy(visit.best.bytes, bytes_of(lz, block), BLOCK_BYTES);
 		dstor_bc7_target_init(&visit.target, tile, block);
 		dstor_bc7_find_axis(&visit.target, 0, 0, quad_of(1), quad_of(0), &axis);

@@ -14,6 +14,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/util.h"
+#include "bc/rdo/literals.h"
 
 #include <float.h>
 #include <math.h>
@@ -426,16 +427,6 @@ static void choose_part(struct lz *lz, struct history *history, unsigned block)
 	dstor_rdo_store(visit.part, block, visit.bits);
 }
 
-static void price_literals(struct lz *lz)
-{
-	float total = 0;
-
-	for (unsigned byte = 0; byte < 256; byte++)
-		total += (float)lz->literal_counts[byte] + 2;
-	for (unsigned byte = 0; byte < 256; byte++)
-		lz->literal_bits[byte] = log2f(total / ((float)lz->literal_counts[byte] + 2));
-}
-
 int dstor_rdo_lz(const struct rdo_part *parts, unsigned count)
 {
 	DSTOR_CLEANUP(dstor_freep) struct lz *lz = calloc(1, sizeof(*lz));
@@ -456,7 +447,7 @@ int dstor_rdo_lz(const struct rdo_part *parts, unsigned count)
 	}
 	for (unsigned block = 0; block < blocks; block++) {
 		if (block % PRICING_BLOCKS == 0)
-			price_literals(lz);
+			rdo_price_literals(lz->literal_counts, lz->literal_bits);
 		for (unsigned i = 0; i < count; i++)
 			choose_part(lz, &lz->histories[i], block);
 	}
