@@ -19,7 +19,6 @@ struct dstor_rdo_tile {
 	bool spares_slopes; /* however strong lambda is, gradients feel only what leaves no steps */
 };
 
-/* The result depends on the tile alone, and not on the vector level. Return: -ENOMEM; -EINVAL for too many
- * blocks. */
+/* The result depends on the tile alone, at any vector level. Return: -ENOMEM; -EINVAL for too many blocks. */
 int dstor_bc15_optimise(const struct dstor_rdo_tile *tile);
 int dstor_bc7_optimise(const struct dstor_rdo_tile *tile);

@@ -23,8 +23,7 @@ int dstor_output_open(struct dstor_output *output, int folder_fd, const char *na
 /* Gives the file its name. Whatever had that name is replaced, never followed or written to. */
 int dstor_output_publish(struct dstor_output *output);
 
-/* Opens a user's path, and sets the error text. A symbolic link stays one: the file that it names is
- * replaced. */
+/* Opens a user's path, and sets the error text. Of a symbolic link, the file that it names is replaced. */
 int dstor_output_open_path(struct dstor_output *output, const char *path);
 
 /* Releases the output, and removes it unless it was published. */

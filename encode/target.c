@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
-#include "image/texels.h"
+#include "image/texture_data.h"
 
 #include <ctype.h>
 #include <float.h>
@@ -94,22 +94,7 @@ static int describe_format(struct dstor_target *target)
 {
 	const struct dstor_format *format = target->format;
 	bool is_snorm = strstr(format->name, "SNORM");
-	int r = 0;
-
-	if (format->bc)
-		target->stored = (struct dstor_image){
-			.flags = is_snorm ? DSTOR_IMAGE_SIGNED : 0,
-			.sample = is_snorm || format->bc == DSTOR_BLOCK_BC6H ? DSTOR_SAMPLE_FLOAT
-									     : DSTOR_SAMPLE_U8,
-			.pixel = format->bc == DSTOR_BLOCK_BC4	 ? DSTOR_PIXEL_R
-				 : format->bc == DSTOR_BLOCK_BC5 ? DSTOR_PIXEL_RG
-				 : format->bc == DSTOR_BLOCK_BC6H || strstr(format->name, "_RGB_")
-					 ? DSTOR_PIXEL_RGB
-					 : DSTOR_PIXEL_RGBA,
-		};
-	else
-		r = dstor_texels_describe(format, &target->stored);
-
+	int r = dstor_format_describe_image(format, &target->stored);
 	bool has_sign = is_snorm || strstr(format->name, "SF16") || strstr(format->name, "16_FLOAT") ||
 			strstr(format->name, "32_FLOAT");
 

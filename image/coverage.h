@@ -1,5 +1,4 @@
-/* Keeps the share of pixels that pass an alpha test, so that leaves and fences do not thin out with distance.
- */
+/* Keeps the share of pixels that pass an alpha test, so that far leaves and fences do not thin out. */
 #pragma once
 
 #include "image/mip.h"

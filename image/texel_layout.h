@@ -25,8 +25,7 @@ struct dstor_texel_layout {
 	struct dstor_field fields[4]; /* from the lowest bit up */
 	unsigned count;
 	unsigned word_bytes; /* no field crosses a word */
-	/* For each channel of the picture, after the format's swizzle: a field's index, or one of the next.
-	 */
+	/* For each channel, after the format's swizzle: a field's index, or one of the next. */
 	uint8_t sources[4];
 };
 

@@ -34,7 +34,15 @@ static int spool(void *context, const void *bytes, size_t size)
 	int r = cursor->fd < 0 ? 0 : dstor_pwrite_all(cursor->fd, bytes, size, cursor->offset);
 
 	cursor->offset += size;
-	return r < 0 ? dstor_fail(-r, "cannot keep a texture in the archive's folder: %s", strerror(-r)) : 0;
+	return r;
+}
+
+static int check_spooled(const struct dstor_source *source, int result)
+{
+	if (result >= 0)
+		return 0;
+	return dstor_fail(-result, "cannot keep the encoded %s in the archive's folder: %s", source->name,
+			  strerror(-result));
 }
 
 static int read_spool(const struct dstor_source *source, uint64_t offset, void *data, size_t size)
@@ -102,7 +110,7 @@ static int recall(struct oven *oven, struct dstor_source *source, XXH128_hash_t 
 	item->outcome = *kept;
 	item->outcome.format[sizeof(kept->format) - 1] = '\0';
 	item->was_cached = true;
-	return spool(&cursor, kept + 1, source->size) ?: true;
+	return check_spooled(source, spool(&cursor, kept + 1, source->size)) ?: true;
 }
 
 static int remember(struct oven *oven, const struct dstor_source *source, XXH128_hash_t key,
@@ -132,12 +140,13 @@ static int encode(struct oven *oven, struct dstor_source *source, XXH128_hash_t 
 	int r = pack_recipe_run(item->images, item->image_count, DSTOR_HOST_AUTO, &item->options->encode,
 				&data, &item->outcome);
 
-	if (r >= 0)
-		r = write_texture(source, data, spool, &cursor);
 	if (r < 0)
 		return r;
-	cursor = reserve(oven, source, cursor.offset);
 	r = write_texture(source, data, spool, &cursor);
+	if (r < 0)
+		return dstor_fail(-r, "cannot store %s: %s", source->name, dstor_error_text());
+	cursor = reserve(oven, source, cursor.offset);
+	r = check_spooled(source, write_texture(source, data, spool, &cursor));
 	return r >= 0 && oven->cache->fd >= 0 ? remember(oven, source, key, data) : r;
 }
 

@@ -28,13 +28,13 @@ static int set_count(uint32_t *out, const char *text, uint32_t min, uint32_t max
 	return r;
 }
 
-static int set_real(double *out, const char *text, double limit)
+static int set_real(double *out, const char *text, double max)
 {
 	char *end;
 	double value = strtod(text, &end);
 
-	if (end == text || *end || !(value >= 0 && value < limit))
-		return dstor_fail(EINVAL, "'%s' is not a number from 0 to below %g", text, limit);
+	if (end == text || *end || !(value >= 0 && value <= max))
+		return dstor_fail(EINVAL, "'%s' is not a number from 0 to %g", text, max);
 	*out = value;
 	return 0;
 }

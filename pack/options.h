@@ -25,8 +25,7 @@ bool pack_option_is_flag(size_t index);
 /* @text is borrowed. For a flag, NULL clears it. A failure's text does not name the option. */
 int pack_option_set(struct pack_options *options, size_t index, const char *text);
 
-/* Fills @table with up to PACK_OPTIONS_LISTED of ours and then @own, to its end. Only `create` has those
- * about streams. */
+/* Fills @table with up to PACK_OPTIONS_LISTED of ours, then all of @own. Those of streams are create's. */
 void pack_options_list(struct option *table, const struct option *own, bool for_create);
 
 /* Takes what getopt gave for one of ours. A wrong value is a usage error. */

@@ -1,5 +1,4 @@
-/* A tile's rows lie far apart in the file. So neighbouring tiles wait for each other, and are written as one.
- */
+/* A tile's rows lie far apart in the file, so neighbouring tiles are gathered and written as one. */
 #include "pack/rebuild.h"
 
 #include "base/error.h"

@@ -1,5 +1,6 @@
 #include "pack/recipe.h"
 
+#include "base/array.h"
 #include "base/cli.h"
 #include "base/error.h"
 #include "encode/target.h"
@@ -15,7 +16,7 @@ struct recipe {
 	struct dstor_encode_options options;
 	enum dstor_host host;
 	struct dstor_image *images;
-	size_t count;
+	size_t count, room;
 };
 
 static void recipe_deinit(struct recipe *recipe)
@@ -52,11 +53,12 @@ static int add_picture(struct recipe *recipe, const char *path, bool is_alone)
 		return r;
 
 	size_t count = (size_t)shape->layers * shape->depth;
-	struct dstor_image *images = reallocarray(recipe->images, recipe->count + count, sizeof(*images));
 
-	if (!images)
+	if (DSTOR_RESERVE(recipe->images, recipe->room, recipe->count + count) < 0)
 		return dstor_fail(ENOMEM, "no memory for the images");
-	recipe->images = images;
+
+	struct dstor_image *images = recipe->images;
+
 	if (recipe->count && (shape->width != images->width || shape->height != images->height))
 		return dstor_fail(EINVAL, "%s is %ux%u, but the first image is %ux%u", path, shape->width,
 				  shape->height, images->width, images->height);

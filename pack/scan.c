@@ -1,5 +1,6 @@
 #include "pack/sources.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/cli.h"
 #include "base/error.h"
@@ -23,30 +24,13 @@ struct scan {
 	struct stat archive, cache, report; /* all zero for one that does not exist */
 };
 
-static int make_room(struct pack_sources *sources)
-{
-	size_t capacity = 2 * sources->capacity + 64;
-	struct dstor_source *items = reallocarray(sources->items, capacity, sizeof(*items));
-
-	if (items)
-		sources->items = items;
-
-	struct pack_path **paths = items ? reallocarray(sources->paths, capacity, sizeof(*paths)) : NULL;
-
-	if (!paths)
-		return dstor_fail(ENOMEM, "no memory for %zu files", capacity);
-	sources->paths = paths;
-	sources->capacity = capacity;
-	return 0;
-}
-
 static int add_file(const struct scan *scan, const FTSENT *entry)
 {
 	struct pack_sources *sources = scan->sources;
-	int r = sources->count == sources->capacity ? make_room(sources) : 0;
 
-	if (r < 0)
-		return r;
+	if (DSTOR_RESERVE(sources->items, sources->item_room, sources->count + 1) < 0 ||
+	    DSTOR_RESERVE(sources->paths, sources->path_room, sources->path_count + 1) < 0)
+		return dstor_fail(ENOMEM, "no memory for %zu files", sources->count);
 
 	size_t size = strlen(entry->fts_path) + 1;
 	struct pack_path *path = malloc(sizeof(*path) + size);

@@ -5,10 +5,9 @@
 
 struct pack_sources {
 	struct dstor_source *items; /* a name is the end of its path */
-	size_t count;
+	size_t count, item_room;
 	struct pack_path **paths; /* the same paths, owned, in no order */
-	size_t path_count;
-	size_t capacity;
+	size_t path_count, path_room;
 };
 
 /* What the command itself writes. Each may be NULL. */

@@ -4,8 +4,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-/* @name in the composed form, NFC, or as it is unless it is UTF-8. The caller frees it. NULL without memory.
- */
+/* A copy of @name: in the composed form, NFC, if it is UTF-8. NULL without memory. */
 static inline char *pack_compose(const char *name)
 {
 	return (char *)utf8proc_NFC((const utf8proc_uint8_t *)name) ?: strdup(name);

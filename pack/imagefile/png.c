@@ -106,8 +106,7 @@ static int decode(struct stream *stream, struct imagefile_canvas *canvas)
 
 	png_set_read_fn(png, stream, take_bytes);
 	png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
-	/* Of the optional chunks, only tRNS and eXIf bear on the picture. Others could inflate to any size.
-	 */
+	/* Of the optional chunks, only tRNS and eXIf bear on the picture. Others may inflate vastly. */
 	png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
 	png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
 	png_read_info(png, info);

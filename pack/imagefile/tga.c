@@ -104,8 +104,7 @@ static int read_header(struct tga *tga, const uint8_t *bytes, size_t size)
 	return 0;
 }
 
-/* Many writers leave the count of alpha bits at 0 above a real alpha, so that alone does not drop 8 of them.
- */
+/* Many writers leave the count of alpha bits at 0 above a real alpha, so that alone drops no alpha byte. */
 static enum dstor_pixel pixel_of(const struct tga *tga, int alpha_type)
 {
 	bool is_denied =

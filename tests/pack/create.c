@@ -230,6 +230,25 @@ Test(create, a_full_disk_leaves_no_hidden_file)
 	check_full_disk();
 }
 
+Test(create, a_full_disk_names_the_texture_that_was_being_encoded)
+{
+	struct rlimit before;
+
+	if (!HAS_IMAGE_LIBRARIES)
+		cr_skip_test("this build has no image libraries");
+	/* 128x128 texels of grey, in runs of 128. */
+	uint8_t tga[18 + 2 * 128] = {[2] = 11, [12] = 128, [14] = 128, [16] = 8};
+
+	memset(tga + 18, 0xff, sizeof(tga) - 18);
+	test_write_file("in/e.tga", tga, sizeof(tga));
+	run_write_text("out/a.dspk", "older");
+	cr_assert_eq(getrlimit(RLIMIT_FSIZE, &before), 0);
+	cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){9999, before.rlim_max}), 0);
+	run_dspack(1, "the encoded e.tga in the archive's folder: File too large", "create", "--format=rgba8",
+		   output, input);
+	check_only_the_older_archive_is_there();
+}
+
 static bool is_writing(pid_t pid)
 {
 	char path[64], target[4096];

@@ -96,7 +96,7 @@ class Encode(Case):
         save("a.png", np.array([[[255, 0, 0, 255], [9, 9, 9, 0]]], np.uint8))
         self.assertIn("(exact in what the cut-out shows)", self.dspack("encode a.png -o a.dds --format bc1"))
         save("a.png", np.zeros((4, 4), np.uint8))
-        self.assertIn("from exact by", self.dspack("encode a.png -o a.dds --format bc4 --rdo 1"))
+        self.assertIn("from exact by", self.dspack("encode a.png -o a.dds --format bc4 --rdo 4096"))
 
     def test_opaque_stays_255_and_hidden_colour_stays(self):
         source = painted(32, 32, 4)
@@ -178,6 +178,8 @@ class Encode(Case):
             ("a.png --format bc8", 2, "'bc8' is no format"),
             ("a.png --srgb --linear", 2, "sRGB"),
             ("a.png --rdo 1,5", 2, "--rdo: '1,5'"),
+            ("a.png --rdo 4097", 2, "from 0 to 4096"),
+            ("a.png --alpha-coverage 1", 2, "between 0 and 1"),
             ("a.png --bc7-modes 0", 2, "--bc7-modes"),
             ("a.png --format bc1 --signed", 2, "no signed form"),
             ("a.png b.png --array", 1, "b.png is 8x9"),
