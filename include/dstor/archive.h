@@ -29,11 +29,12 @@ struct dstor_archive;
  * of its own.
  *
  * Return: the errors of dstor_file_open(); -EBADMSG if the file is no archive, or is damaged or cut short;
- * -ENOTSUP if its format is newer than this library.
+ * -ENOTSUP if its format has a newer major version. One that is newer in a minor way opens, and only the
+ * assets that need a newer library fail to load.
  */
 int dstor_archive_open(struct dstor *ds, const char *path, uint32_t flags, struct dstor_archive **out);
 
-/* Does not wait: loads already enqueued still run. */
+/* Does not wait: loads already enqueued still run. No other call may be using @archive. */
 void dstor_archive_close(struct dstor_archive *archive);
 
 /* Reads and checks the whole index now, so that no later call waits for the disk. Return: -EBADMSG. */
@@ -68,7 +69,8 @@ int dstor_archive_find(struct dstor_archive *archive, const char *name, struct d
 /**
  * dstor_archive_stream() - describe one stream of an asset as a request that checks its CRC
  * @out: dest_offset is the stream's place in the asset, and dest_size is at most 32 MiB. Set dest_buffer
- *       and add the asset's place in it to dest_offset before enqueueing. The file belongs to the archive.
+ *       and add the asset's place in it to dest_offset before enqueueing. The file belongs to the archive,
+ *       and is NULL if that has no connection. The stages may be newer than this library.
  *
  * Return: -EINVAL if there is no such asset or stream.
  */
@@ -84,7 +86,7 @@ enum {
 
 struct dstor_load {
 	uint32_t struct_size;
-	uint32_t flags;
+	uint32_t flags;	  /* DSTOR_LOAD_* */
 	const char *name; /* the asset; */
 	uint32_t asset;	  /* or its index, if name is NULL */
 	uint32_t reserved;
@@ -95,9 +97,9 @@ struct dstor_load {
 	struct dstor_fence *fence; /* NULL for no signal after the requests */
 	uint64_t fence_value;
 	/*
-	 * In place of a queue, which is then NULL: this gets all the requests in one call, if there are any.
-	 * They and their boxes hold until it returns. A negative result is the load's. There is no signal,
-	 * and dest_buffer may be NULL.
+	 * In place of a queue, which is then NULL: this gets all the requests, if there are any, in one call
+	 * on the loading thread. They and their boxes hold until it returns. A negative result is the load's.
+	 * There is no signal, and dest_buffer may be NULL.
 	 */
 	int (*sink)(void *sink_context, const struct dstor_request *requests, size_t count);
 	void *sink_context;
@@ -106,6 +108,7 @@ struct dstor_load {
 /**
  * dstor_archive_load() - enqueue a request for each stream of an asset, and then the signal
  * @queue: of the archive's connection. As with any request, call dstor_submit() afterwards.
+ * @load:  read during the call only
  *
  * A load that fits the queue's capacity is enqueued whole or not at all. A larger one is enqueued in parts,
  * waiting for room, provided that the queue has none of DSTOR_QUEUE_MANUAL_SUBMIT, DSTOR_QUEUE_NONBLOCK and
@@ -151,9 +154,9 @@ enum dstor_layout {
 };
 
 struct dstor_texture {
-	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
-	uint32_t flags;
-	const char *format_name; /* for people, such as "BC7_UNORM"; static */
+	uint32_t struct_size;	 /* set by the caller; 0 counts as the size in the first release */
+	uint32_t flags;		 /* DSTOR_TEXTURE_* */
+	const char *format_name; /* for people: "BC7_UNORM", or "UNKNOWN" for a newer one; static */
 	uint32_t dxgi_format;	 /* a DXGI_FORMAT, or 0 if none has these bytes; */
 	uint32_t vulkan_format;	 /* likewise a VkFormat */
 	char channels[4];    /* the swizzle of a Vulkan view, from "rgba01": "rrr1" for luminance. No NUL. */
@@ -175,8 +178,7 @@ struct dstor_texture {
 int dstor_archive_texture(struct dstor_archive *archive, uint32_t asset, struct dstor_texture *out);
 
 enum dstor_form {
-	DSTOR_FORM_TILES, /* a tiled mip is its tiles along x, then y, then z; a mip of the tail is tight rows
-			   */
+	DSTOR_FORM_TILES,  /* a tiled mip is its tiles along x, then y, then z; any other is tight rows */
 	DSTOR_FORM_LINEAR, /* every mip is rows of elements */
 };
 
@@ -191,11 +193,10 @@ struct dstor_texture_region {
 	uint32_t layer_count; /* 0 for all from the first on, */
 	uint32_t first_mip;
 	uint32_t mip_count; /* and likewise */
-	/* If tiles_across is not 0: only this box of tiles, of first_mip alone. The other two count 0 as 1.
-	 */
+	/* Unless tiles_across is 0: only this box of first_mip's tiles. Its other sides count 0 as 1. */
 	uint32_t tile_x, tile_y, tile_z;
 	uint32_t tiles_across, tiles_down, tiles_deep;
-	/* For DSTOR_FORM_LINEAR. Where they are 0, rows and slices are tight. */
+	/* In bytes, for DSTOR_FORM_LINEAR. Where they are 0, rows and slices are tight. */
 	uint32_t row_pitch;	/* the same in every mip, */
 	uint32_t row_alignment; /* or each mip's row rounded up to this power of two */
 	uint32_t slice_pitch;
@@ -208,7 +209,7 @@ struct dstor_footprint {
 	uint32_t columns, rows, slices; /* in elements */
 	uint64_t offset;		/* from the load's dest_offset */
 	uint64_t size;			/* up to its last byte */
-	uint64_t row_pitch;		/* for tiles, these two hold within a tile */
+	uint64_t row_pitch;		/* in bytes; for tiles, these two hold within a tile */
 	uint64_t slice_pitch;
 	uint32_t tiles_across, tiles_down, tiles_deep; /* 0 in the tail */
 	uint32_t reserved;

@@ -5,7 +5,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A stream fills its request's source exactly, and decodes to exactly the size that the request gives. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * A stream fills its request's source exactly, but for padding after GDeflate, and decodes to exactly the
+ * size that the request gives. A later release may add to each enum here.
+ */
 enum dstor_compression {
 	DSTOR_COMPRESSION_NONE,
 	DSTOR_COMPRESSION_ZLIB,	   /* RFC 1950 */
@@ -21,13 +28,13 @@ struct dstor_codec {
 	uint32_t struct_size;
 	uint32_t compression; /* the number that requests give: 128 to 255 */
 	/*
-	 * Runs on several workers at once, and must not call libdstor. It writes at
-	 * most @output_size bytes, which it may read back, and returns how many. That must be all of them:
-	 * anything else fails the request with -EBADMSG, except that -ENOMEM is passed on.
+	 * Runs on several workers at once, and must not call libdstor. It writes at most @output_size bytes,
+	 * which it may read back, and returns how many. That must be all of them: anything else fails the
+	 * request with -EBADMSG, except that -ENOMEM is passed on.
 	 */
 	int64_t (*decode)(void *context, const void *source, size_t source_size, void *output,
 			  size_t output_size, void *scratch);
-	void *context;
+	void *context;		/* borrowed until dstor_disconnect() */
 	uint64_t scratch_bytes; /* for each worker: aligned to 64, zero at first, and kept between calls */
 };
 
@@ -43,8 +50,7 @@ enum dstor_block_format {
 	DSTOR_BLOCK_BC7,
 };
 
-/* The shuffle to undo, for BC1, BC3, BC4 or BC5. The Xbox kinds take whole groups: 16 KiB for BC1, else 32.
- */
+/* What to undo, for BC1, BC3, BC4 or BC5. The Xbox kinds take whole groups: 16 KiB for BC1, else 32. */
 enum dstor_shuffle {
 	DSTOR_SHUFFLE_NONE,
 	DSTOR_SHUFFLE_FIELDS,	    /* one array a field, as the Game Asset Conditioning Library writes */
@@ -52,8 +58,7 @@ enum dstor_shuffle {
 	DSTOR_SHUFFLE_XBOX_STRIPES, /* only the move that the console's hardware makes, byte for byte */
 };
 
-/* The element order inside each 64 KiB tile: D3D12 standard swizzle to or from row-major. Takes whole tiles.
- */
+/* The order of the elements in each whole tile of 64 KiB: D3D12's standard swizzle, to or from rows. */
 enum dstor_swizzle {
 	DSTOR_SWIZZLE_NONE,
 	DSTOR_SWIZZLE_2D_TO_ROWS,
@@ -62,15 +67,15 @@ enum dstor_swizzle {
 	DSTOR_SWIZZLE_3D_FROM_ROWS,
 };
 
-/* The first four run in this order. Any may be left out, and all zero is a plain read. */
+/* 8 bytes for good. The first four run in this order. Any may be left out, and all zero is a plain read. */
 struct dstor_stages {
 	uint8_t compression;   /* enum dstor_compression */
-	uint8_t bcpack;	       /* 1 to decode a bcpack stream, which carries its own dimensions; else 0 */
+	uint8_t bcpack;	       /* 0, or the version of the bcpack stream to decode: 1 */
 	uint8_t shuffle;       /* enum dstor_shuffle */
 	uint8_t swizzle;       /* enum dstor_swizzle */
 	uint8_t block_format;  /* enum dstor_block_format, for bcpack and shuffle */
 	uint8_t element_bytes; /* for swizzle: 1, 2, 4, 8 or 16 */
-	uint8_t reserved[2];
+	uint8_t reserved[2];   /* zero */
 };
 
 /*
@@ -81,6 +86,7 @@ struct dstor_stages {
  *   to    dest_offset   + z * dest_slice_pitch   + y * dest_row_pitch   + x  past the request's dest_offset.
  *
  * A pitch is at least what one row or slice spans. It is ignored where there is only one.
+ * Boxes come in arrays, so this has 40 bytes for good.
  */
 struct dstor_box {
 	uint32_t row_bytes; /* these three are at least 1 */
@@ -97,5 +103,9 @@ struct dstor_box {
 enum {
 	DSTOR_BOXES_MAX = 4096 /* in one request */
 };
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
