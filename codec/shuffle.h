@@ -13,8 +13,7 @@
 /* The size of a stream must be a multiple of this. 0 if @format has no shuffle. */
 size_t dstor_shuffle_unit(enum dstor_shuffle shuffle, enum dstor_block_format format);
 
-/* The bytes of each group in a stream of @size. DSTOR_SHUFFLE_FIELDS has one, and leaves the rest unchanged.
- */
+/* The bytes of each group in a stream of @size. DSTOR_SHUFFLE_FIELDS has one, and bytes may follow it. */
 size_t dstor_shuffle_group_bytes(enum dstor_shuffle shuffle, enum dstor_block_format format, size_t size);
 
 /* What a packer does. */

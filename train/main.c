@@ -17,11 +17,11 @@ static const char help[] =
 	"Usage: train-bcpack [--stride N] -o FILE PATH...\n"
 	"Train bcpack's books on the BC textures in DDS and KTX2 files, or folders of them.\n"
 	"\n"
-	"  -o, --output FILE  the C file to write, such as codec/bcpack/books.c\n"
+	"  -o, --output FILE  the C file to write, in the form of codec/bcpack/books.c\n"
 	"  --stride N         take only every Nth tile or tail (default: 1)\n"
 	"\n"
 	"The same files in the same order give the same books. The books are part of the\n"
-	"bitstream: streams that were packed with other books no longer decode.\n";
+	"bitstream: other books need another version of it.\n";
 
 static const char *const book_names[BCPACK_BOOKS] = {
 	[BCPACK_BOOK_4] = "BCPACK_BOOK_4",

@@ -1,5 +1,6 @@
 #include "train/samples.h"
 
+#include "base/array.h"
 #include "base/cli.h"
 #include "base/error.h"
 #include "codec/bcpack/bcpack.h"
@@ -20,15 +21,8 @@ static int add_histogram(struct sample_list *list, const struct bcpack_histogram
 	if (list->count == TRAIN_HISTOGRAMS_MAX)
 		return dstor_fail(E2BIG, "a book has more than %d histograms: raise --stride",
 				  TRAIN_HISTOGRAMS_MAX);
-	if (list->count == list->capacity) {
-		size_t capacity = 2 * list->capacity + 1024;
-		void *histograms = reallocarray(list->histograms, capacity, sizeof(*histogram));
-
-		if (!histograms)
-			return dstor_fail(ENOMEM, "out of memory for %zu histograms", capacity);
-		list->histograms = histograms;
-		list->capacity = capacity;
-	}
+	if (DSTOR_RESERVE(list->histograms, list->room, list->count + 1) < 0)
+		return dstor_fail(ENOMEM, "out of memory for %zu histograms", list->count + 1);
 	list->histograms[list->count++] = *histogram;
 	return 0;
 }

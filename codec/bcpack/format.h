@@ -117,8 +117,7 @@ struct bcpack_pass {
 	uint8_t classes[3][16];
 	uint8_t class_bits[BCPACK_CLASSES]; /* 0 past the last class */
 
-	/* BC1 and BC4: the stored index of each rank, by parity, then by whether the high endpoint is first.
-	 */
+	/* BC1 and BC4: each rank's stored index, by parity, then by whether the high endpoint is first. */
 	uint8_t stored_index[2][2][8];
 };
 

@@ -38,6 +38,5 @@ int sample_shuffle(struct dstor_chooser *chooser, const struct dstor_choice_inpu
 
 struct dstor_archive *sample_open(const char *path);
 
-/* Loads an asset by name, and gives the call's or the requests' failure. Success must bring the right bytes.
- */
+/* Loads an asset by name, and gives the call's or the requests' failure. Success must bring its bytes. */
 int sample_load(struct dstor_archive *archive, const struct dstor_source *source);

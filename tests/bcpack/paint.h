@@ -10,16 +10,14 @@ struct paint {
 	uint64_t seed;
 	uint16_t modes;	       /* a bit for each BC6H or BC7 mode to use; 0 for all */
 	uint8_t signed_halves; /* a bit for each 8 bytes of a block that are signed BC4 */
-	bool eventful; /* with copies near and far, shared endpoints, and random or invalid blocks among them
-			*/
+	bool eventful;	       /* with copies near and far, shared endpoints, and random or invalid blocks */
 };
 
 uint64_t paint_random(uint64_t *state);
 unsigned paint_mode_count(enum dstor_block_format format);
 size_t paint_size(enum dstor_block_format format, const struct dstor_bcpack_surface *surfaces, size_t count);
 
-/* Fills the surfaces with a smooth picture, in which each mode goes through all its partitions or rotations.
- */
+/* Paints a smooth picture, in which each mode goes through all its partitions or rotations. */
 void paint_surfaces(struct paint paint, const struct dstor_bcpack_surface *surfaces, size_t count,
 		    uint8_t *blocks);
 

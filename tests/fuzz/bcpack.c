@@ -22,8 +22,7 @@ struct shape {
 	uint8_t columns, rows;
 };
 
-/* A stream that fails is shown with the size of its first sheet, with which it may pass as far as its
- * patches. */
+/* A stream that fails is shown with its first sheet's size, with which it may get as far as its patches. */
 static struct decoded decode(enum dstor_block_format format, const uint8_t *stream, size_t size,
 			     size_t capacity)
 {

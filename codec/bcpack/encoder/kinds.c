@@ -107,8 +107,7 @@ static bool has_subsets(const struct dstor_bc_mode *mode)
 	return mode->subsets > 1;
 }
 
-/* Blocks that cost their neighbours time, and the most of them in a group that save too few bytes for that.
- */
+/* Blocks that cost their neighbours time, and the most in a group that save too few bytes for that. */
 struct rarity {
 	bool (*applies)(const struct dstor_bc_mode *mode);
 	unsigned most;

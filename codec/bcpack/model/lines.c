@@ -1,5 +1,4 @@
-/* The endpoints of each subset: for each channel their distance, and then the low one, by way of their
- * centre. */
+/* Each subset's endpoints: for each channel their distance, and then the low one, by way of the centre. */
 #include "codec/bcpack/model/lines.h"
 
 #include <string.h>
