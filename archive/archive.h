@@ -10,7 +10,11 @@ struct dstor_archive {
 	struct dstor_index index;
 	struct dstor_file *file; /* NULL without a connection */
 	struct dstor *own_ds;	 /* to list an export, if the program gave no connection */
+	uint32_t debug;		 /* the connection's modes */
 };
+
+/* Passes the @result of the public call @function through the debug modes. */
+int dstor_archive_report(const struct dstor_archive *archive, const char *function, int result);
 
 struct dstor_entry {
 	uint32_t index;

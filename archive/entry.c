@@ -11,6 +11,8 @@ enum {
 	ASSET_FIRST_SIZE = 40
 };
 
+_Static_assert(sizeof(struct dstor_asset) == ASSET_FIRST_SIZE, "part of the ABI");
+
 uint32_t dstor_archive_asset_count(const struct dstor_archive *archive)
 {
 	/* The index's limit keeps it below 2^32. */
@@ -101,10 +103,14 @@ static int position_of(struct dstor_index *index, const struct dstor_entry *entr
 
 static bool stream_is_possible(const struct dstor_index *index, const struct dstor_pack_stream *record)
 {
+	/* A later release may have a stage in the bytes that are reserved now. */
+	bool has_stage =
+		dstor_stages_any(&record->stages) || record->stages.reserved[0] || record->stages.reserved[1];
+
 	return record->size && record->size <= DSTOR_PACK_STREAM_MAX && record->stored_size &&
 	       record->stored_size <= DSTOR_PACK_STREAM_MAX &&
 	       record->intermediate_size <= DSTOR_PACK_STREAM_MAX &&
-	       (dstor_stages_any(&record->stages) || record->stored_size == record->size) &&
+	       (has_stage || record->stored_size == record->size) &&
 	       record->offset >= sizeof(index->header) &&
 	       dstor_range_fits(record->offset, record->stored_size, index->header.index_offset);
 }
@@ -188,7 +194,7 @@ int dstor_archive_asset(struct dstor_archive *archive, uint32_t index, struct ds
 	struct dstor_entry entry;
 	int r = dstor_entry_at(archive, index, &entry);
 
-	return r < 0 ? r : describe(&entry, out);
+	return dstor_archive_report(archive, __func__, r < 0 ? r : describe(&entry, out));
 }
 
 int dstor_archive_find(struct dstor_archive *archive, const char *name, struct dstor_asset *out)
@@ -196,7 +202,7 @@ int dstor_archive_find(struct dstor_archive *archive, const char *name, struct d
 	struct dstor_entry entry;
 	int r = dstor_entry_find(archive, name, &entry);
 
-	return r < 0 ? r : describe(&entry, out);
+	return dstor_archive_report(archive, __func__, r < 0 ? r : describe(&entry, out));
 }
 
 int dstor_archive_stream(struct dstor_archive *archive, uint32_t asset, uint32_t stream,
@@ -205,5 +211,7 @@ int dstor_archive_stream(struct dstor_archive *archive, uint32_t asset, uint32_t
 	struct dstor_entry entry;
 	int r = dstor_entry_at(archive, asset, &entry);
 
-	return r < 0 ? r : dstor_entry_stream(archive, &entry, stream, out);
+	if (r >= 0)
+		r = dstor_entry_stream(archive, &entry, stream, out);
+	return dstor_archive_report(archive, __func__, r);
 }

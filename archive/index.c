@@ -33,6 +33,15 @@ static int read_bytes(const struct dstor_index *index, void *data, size_t size, 
 	return 0;
 }
 
+int dstor_index_unsupported(const struct dstor_index *index, const char *asset)
+{
+	return dstor_fail(ENOTSUP,
+			  "cannot decode '%s': %s (%s has format version %u.%u, and libdstor " DSTOR_VERSION
+			  " knows %u.%u)",
+			  asset, dstor_error_text(), index->path, index->header.version,
+			  index->header.minor_version, DSTOR_PACK_VERSION, DSTOR_PACK_MINOR_VERSION);
+}
+
 static int check_tables(const struct dstor_index *index)
 {
 	for (enum dstor_pack_table_id id = 0; id < DSTOR_PACK_TABLE_COUNT; id++) {

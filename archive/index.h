@@ -36,6 +36,9 @@ int dstor_index_records(struct dstor_index *index, enum dstor_pack_table_id tabl
 /* Copies the fields of one record that this version knows. */
 int dstor_index_record(struct dstor_index *index, enum dstor_pack_table_id table, uint64_t number, void *out);
 
+/* Fails with -ENOTSUP, since @asset needs what dstor_error_text() says, and names both sides' versions. */
+int dstor_index_unsupported(const struct dstor_index *index, const char *asset);
+
 /* Fails with -EBADMSG and "PATH is damaged: ...". */
 #define dstor_index_damaged(index, format, ...) \
 	dstor_fail(EBADMSG, "%s is damaged: " format, (index)->path, ##__VA_ARGS__)

@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 
-#include <dstor/stages.h>
+#include <dstor/archive.h>
 
 #include <libdeflate.h>
 
@@ -14,11 +14,19 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are used as t
 
 enum {
 	DSTOR_PACK_VERSION = 1,
+	DSTOR_PACK_MINOR_VERSION = 0, /* the newest that this reader knows all of */
 	DSTOR_PACK_BLOCK_SIZE = 4096, /* of the index, each with a CRC */
 	DSTOR_PACK_NAME_MAX = 4095,
 	DSTOR_PACK_STREAM_MAX = 32 << 20,
 	DSTOR_PACK_PROBES_MAX = 1024,
 	DSTOR_PACK_INDEXED_GAP_MAX = 64 << 10, /* a larger gap of a texture's file lies in streams */
+};
+
+/* Of enum dstor_asset_kind and enum dstor_layout, and the flags of a texture. */
+enum {
+	DSTOR_PACK_KINDS = DSTOR_ASSET_TEXTURE + 1,
+	DSTOR_PACK_LAYOUTS = DSTOR_LAYOUT_SWIZZLE + 1,
+	DSTOR_PACK_TEXTURE_FLAGS = DSTOR_TEXTURE_CUBE | DSTOR_TEXTURE_ARRAY | DSTOR_TEXTURE_PREMULTIPLIED,
 };
 
 enum dstor_pack_table_id {
@@ -43,7 +51,7 @@ struct dstor_pack_header {
 	uint64_t index_offset;
 	uint64_t index_size;
 	uint32_t block_crcs_crc32; /* of the blocks' CRCs, which follow the index */
-	uint32_t reserved0;
+	uint32_t minor_version;	   /* the least that has all that the archive uses */
 	struct dstor_pack_table tables[DSTOR_PACK_TABLE_COUNT];
 	uint8_t reserved[120];
 };
@@ -70,8 +78,7 @@ struct dstor_pack_stream {
 	struct dstor_stages stages;
 };
 
-/* The start of a texture's metadata. From places_offset on follow its mips' places, its gaps, and their
- * bytes. */
+/* The start of a texture's metadata. At places_offset follow its mips' places, its gaps and their bytes. */
 struct dstor_pack_texture {
 	uint32_t dxgi;
 	uint32_t vulkan;

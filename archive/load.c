@@ -58,7 +58,9 @@ int dstor_archive_load(struct dstor_archive *archive, struct dstor_queue *queue,
 	DSTOR_CLEANUP(dstor_loader_deinit) struct dstor_loader loader;
 	int r = dstor_loader_init(&loader, archive, queue, load);
 
-	return r < 0 ? r : enqueue_range(&loader, 0, loader.entry.record.size);
+	if (r >= 0)
+		r = enqueue_range(&loader, 0, loader.entry.record.size);
+	return dstor_archive_report(archive, __func__, r);
 }
 
 int dstor_archive_load_range(struct dstor_archive *archive, struct dstor_queue *queue,
@@ -67,5 +69,5 @@ int dstor_archive_load_range(struct dstor_archive *archive, struct dstor_queue *
 	DSTOR_CLEANUP(dstor_loader_deinit) struct dstor_loader loader;
 	int r = dstor_loader_init(&loader, archive, queue, load);
 
-	return r < 0 ? r : enqueue_range(&loader, offset, size);
+	return dstor_archive_report(archive, __func__, r < 0 ? r : enqueue_range(&loader, offset, size));
 }

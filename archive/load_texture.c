@@ -200,20 +200,25 @@ static int walk_region(struct dstor_loader *loader, void *context)
 	return r < 0 ? r : finish_stream(walk);
 }
 
+static int enqueue_region(struct dstor_loader *loader, const struct dstor_texture_region *region)
+{
+	struct walk walk;
+	int r = dstor_entry_require_texture(&loader->entry);
+
+	if (r < 0)
+		return r;
+	r = dstor_arrange(&walk.arrangement, &loader->entry.geometry, region);
+	if (r < 0)
+		return dstor_fail(-r, "cannot load that of '%s': %s", loader->entry.name, dstor_error_text());
+	r = dstor_loader_require_room(loader, walk.arrangement.size);
+	return r < 0 ? r : dstor_loader_run(loader, walk_region, &walk);
+}
+
 int dstor_archive_load_texture(struct dstor_archive *archive, struct dstor_queue *queue,
 			       const struct dstor_load *load, const struct dstor_texture_region *region)
 {
 	DSTOR_CLEANUP(dstor_loader_deinit) struct dstor_loader loader;
-	struct walk walk;
 	int r = dstor_loader_init(&loader, archive, queue, load);
 
-	if (r >= 0)
-		r = dstor_entry_require_texture(&loader.entry);
-	if (r < 0)
-		return r;
-	r = dstor_arrange(&walk.arrangement, &loader.entry.geometry, region);
-	if (r < 0)
-		return dstor_fail(-r, "cannot load that of '%s': %s", loader.entry.name, dstor_error_text());
-	r = dstor_loader_require_room(&loader, walk.arrangement.size);
-	return r < 0 ? r : dstor_loader_run(&loader, walk_region, &walk);
+	return dstor_archive_report(archive, __func__, r < 0 ? r : enqueue_region(&loader, region));
 }

@@ -1,8 +1,8 @@
 #include "archive/loader.h"
 
+#include "base/array.h"
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "base/version.h"
 #include "base/versioned.h"
 #include "client/inspect.h"
 #include "codec/pipeline.h"
@@ -15,6 +15,8 @@ enum {
 	PART_MAX = 256,
 	NEEDS_CALLER_FOR_ROOM = DSTOR_QUEUE_MANUAL_SUBMIT | DSTOR_QUEUE_NONBLOCK | DSTOR_QUEUE_COMPLETIONS,
 };
+
+_Static_assert(sizeof(struct dstor_load) == LOAD_FIRST_SIZE, "part of the ABI");
 
 static int init(struct dstor_loader *loader, struct dstor_archive *archive, struct dstor_queue *queue,
 		const struct dstor_load *load, bool is_placed)
@@ -42,11 +44,10 @@ static int init(struct dstor_loader *loader, struct dstor_archive *archive, stru
 		       : dstor_entry_at(archive, ours->asset, &loader->entry);
 	if (r < 0)
 		return r;
-	if (loader->entry.record.kind > DSTOR_ASSET_TEXTURE)
-		return dstor_fail(ENOTSUP,
-				  "'%s' is an asset of kind %u, which is newer than libdstor " DSTOR_VERSION,
-				  loader->entry.name, loader->entry.record.kind);
-	return 0;
+	if (loader->entry.record.kind < DSTOR_PACK_KINDS)
+		return 0;
+	dstor_error_set("unknown kind %u", loader->entry.record.kind);
+	return dstor_index_unsupported(&archive->index, loader->entry.name);
 }
 
 int dstor_loader_init(struct dstor_loader *loader, struct dstor_archive *archive, struct dstor_queue *queue,
@@ -104,8 +105,7 @@ int dstor_entry_request(struct dstor_archive *archive, const struct dstor_entry 
 
 	/* The record passed its CRC, so stages that we cannot run come from a later writer. */
 	if (dstor_pipeline_check(&pipeline) < 0)
-		return dstor_fail(ENOTSUP, "libdstor " DSTOR_VERSION " cannot decode '%s': %s", entry->name,
-				  dstor_error_text());
+		return dstor_index_unsupported(&archive->index, entry->name);
 	if (load_flags & DSTOR_LOAD_SKIP_CRC)
 		out->flags = out->crc32 = 0;
 	if ((load_flags & DSTOR_LOAD_SKIP_SWIZZLE) && out->swizzle_tiles)
@@ -145,25 +145,10 @@ void dstor_request_keep_part(struct dstor_request *request, uint32_t offset, uin
 	request->dest_size = size;
 }
 
-/* @items, with room for one more than @count. NULL leaves it as it was. */
-static void *with_room(void *items, size_t count, size_t *room, size_t item_size)
-{
-	if (count < *room)
-		return items;
-	items = reallocarray(items, 2 * count + 4, item_size);
-	if (items)
-		*room = 2 * count + 4;
-	return items;
-}
-
 int dstor_loader_add_box(struct dstor_loader *loader, const struct dstor_box *box)
 {
-	struct dstor_box *boxes =
-		with_room(loader->boxes, loader->box_count, &loader->box_room, sizeof(*box));
-
-	if (!boxes)
+	if (DSTOR_RESERVE(loader->boxes, loader->box_room, loader->box_count + 1) < 0)
 		return dstor_fail(ENOMEM, "no memory for the requests of '%s'", loader->entry.name);
-	loader->boxes = boxes;
 	loader->boxes[loader->box_count++] = *box;
 	return 0;
 }
@@ -198,14 +183,10 @@ int dstor_loader_add(struct dstor_loader *loader, const struct dstor_request *re
 		return 0;
 	}
 
-	struct dstor_request *requests =
-		with_room(loader->requests, loader->count, &loader->request_room, sizeof(*request));
-
-	if (!requests)
+	if (DSTOR_RESERVE(loader->requests, loader->request_room, loader->count + 1) < 0)
 		return dstor_fail(ENOMEM, "no memory for the requests of '%s'", loader->entry.name);
-	loader->requests = requests;
 
-	struct dstor_request *added = &requests[loader->count++];
+	struct dstor_request *added = &loader->requests[loader->count++];
 
 	*added = *request;
 	added->dest_buffer = loader->load.dest_buffer;

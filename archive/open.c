@@ -2,6 +2,7 @@
 
 #include "archive/cleanup.h"
 #include "base/error.h"
+#include "client/connection.h"
 #include "client/inspect.h"
 
 #include <fcntl.h>
@@ -82,7 +83,7 @@ static int open_export(struct dstor_archive *archive, struct dstor *ds, const ch
 	return dstor_index_init(&archive->index, -1, fetcher, path);
 }
 
-int dstor_archive_open(struct dstor *ds, const char *path, uint32_t flags, struct dstor_archive **out)
+static int open_archive(struct dstor *ds, const char *path, uint32_t flags, struct dstor_archive **out)
 {
 	if (!path)
 		return dstor_fail(EINVAL, "the archive's path is NULL");
@@ -93,7 +94,8 @@ int dstor_archive_open(struct dstor *ds, const char *path, uint32_t flags, struc
 
 	if (!archive)
 		return dstor_fail(ENOMEM, "no memory to open %s", path);
-	*archive = (struct dstor_archive){.index = {.fd = -1, .read_lock = PTHREAD_MUTEX_INITIALIZER}};
+	*archive = (struct dstor_archive){.index = {.fd = -1, .read_lock = PTHREAD_MUTEX_INITIALIZER},
+					  .debug = ds ? ds->debug : 0};
 
 	int r = dstor_path_is_export(path) ? open_export(archive, ds, path, flags)
 					   : open_local(archive, ds, path, flags);
@@ -101,6 +103,18 @@ int dstor_archive_open(struct dstor *ds, const char *path, uint32_t flags, struc
 	if (r == 0)
 		*out = DSTOR_TAKE(archive);
 	return r;
+}
+
+int dstor_archive_open(struct dstor *ds, const char *path, uint32_t flags, struct dstor_archive **out)
+{
+	int r = open_archive(ds, path, flags, out);
+
+	return r < 0 && ds ? dstor_debug_call(ds->debug, r, __func__, NULL, NULL) : r;
+}
+
+int dstor_archive_report(const struct dstor_archive *archive, const char *function, int result)
+{
+	return result < 0 ? dstor_debug_call(archive->debug, result, function, NULL, NULL) : result;
 }
 
 void dstor_archive_close(struct dstor_archive *archive)
@@ -115,5 +129,5 @@ void dstor_archive_close(struct dstor_archive *archive)
 
 int dstor_archive_read_index(struct dstor_archive *archive)
 {
-	return dstor_index_read_all(&archive->index);
+	return dstor_archive_report(archive, __func__, dstor_index_read_all(&archive->index));
 }

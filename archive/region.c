@@ -188,6 +188,11 @@ static int arrange_described(struct dstor_arrangement *arrangement, const struct
 		.element_bytes = (uint8_t)texture.element_bytes,
 	};
 
+	if ((texture.dimensions | texture.block_width | texture.block_height | texture.element_bytes) >
+	    UINT8_MAX)
+		return dstor_fail(
+			EINVAL,
+			"the texture is none of an archive's: its dimensions or elements are too large");
 	if (dstor_geometry_init(&geometry, &shape) < 0)
 		return dstor_fail(EINVAL, "the texture is none of an archive's: %s", dstor_error_text());
 	return dstor_arrange(arrangement, &geometry, region);

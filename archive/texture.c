@@ -38,10 +38,14 @@ int dstor_entry_read_texture(struct dstor_index *index, struct dstor_entry *entr
 	if (dstor_geometry_init(&entry->geometry, &shape) < 0)
 		return dstor_index_damaged(index, "'%s' is impossible: %s", entry->name, dstor_error_text());
 	if (dstor_geometry_size(&entry->geometry) > entry->record.size ||
-	    texture->layout > DSTOR_LAYOUT_SWIZZLE ||
+	    texture->layout >= DSTOR_PACK_LAYOUTS ||
 	    ((texture->flags & DSTOR_TEXTURE_CUBE) && texture->layers % 6))
 		return dstor_index_damaged(index, "the texture '%s' has an impossible size, layout or faces",
 					   entry->name);
+	for (size_t i = 0; i < sizeof(texture->channels); i++)
+		if (!texture->channels[i] || !strchr("rgba01", texture->channels[i]))
+			return dstor_index_damaged(index, "the texture '%s' has impossible channels",
+						   entry->name);
 	return 0;
 }
 
@@ -83,19 +87,13 @@ static int texture_at(struct dstor_archive *archive, uint32_t asset, struct dsto
 	return r < 0 ? r : dstor_entry_require_texture(entry);
 }
 
-int dstor_archive_texture(struct dstor_archive *archive, uint32_t asset, struct dstor_texture *out)
+static int describe(const struct dstor_entry *entry, struct dstor_texture *out)
 {
-	struct dstor_entry entry;
-	int r = texture_at(archive, asset, &entry);
-
-	if (r < 0)
-		return r;
-
-	const struct dstor_pack_texture *record = &entry.texture;
-	const struct dstor_geometry *geometry = &entry.geometry;
+	const struct dstor_pack_texture *record = &entry->texture;
+	const struct dstor_geometry *geometry = &entry->geometry;
 	const struct dstor_format *format = dstor_format_find(record->dxgi, record->vulkan, record->channels);
 	struct dstor_texture texture = {
-		.flags = record->flags,
+		.flags = record->flags & DSTOR_PACK_TEXTURE_FLAGS,
 		.format_name = format ? format->name : "UNKNOWN",
 		.dxgi_format = record->dxgi,
 		.vulkan_format = record->vulkan,
@@ -119,6 +117,14 @@ int dstor_archive_texture(struct dstor_archive *archive, uint32_t asset, struct 
 
 	memcpy(texture.channels, record->channels, sizeof(texture.channels));
 	return dstor_versioned_write(out, &texture, sizeof(texture), DSTOR_TEXTURE_FIRST_SIZE);
+}
+
+int dstor_archive_texture(struct dstor_archive *archive, uint32_t asset, struct dstor_texture *out)
+{
+	struct dstor_entry entry;
+	int r = texture_at(archive, asset, &entry);
+
+	return dstor_archive_report(archive, __func__, r < 0 ? r : describe(&entry, out));
 }
 
 struct dstor_range dstor_origin_gap(const struct dstor_origin *origin, uint32_t index)

@@ -18,45 +18,12 @@ enum {
 
 _Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
-/* From DSTOR_FLAW_GDEFLATE_ID on. */
-static const struct {
-	const char *name, *accepted;
-} gdeflate_fields[] = {
-	{"id", "4 or 254"},
-	{"id complement", "255 less the id"},
-	{"tile size index", "1 (64 KiB)"},
-	{"last tile size", "up to 65536, or 0 without tiles"},
-	{"reserved field", "0"},
-	{"tile table's size of a tile", "whole words from 128 to 262144 bytes"},
-};
-
-static void describe_flaw(char *text, size_t size, const struct dstor_ring_entry *entry,
-			  struct dstor_verdict verdict)
+/* What the step that failed should have given. */
+static uint32_t expected_size(const struct dstor_ring_entry *entry, struct dstor_verdict verdict)
 {
-	uint32_t expected = entry->output_size ? entry->output_size : entry->dest_size;
-	size_t field = (size_t)verdict.flaw - DSTOR_FLAW_GDEFLATE_ID;
-
 	if (verdict.step == DSTOR_STEP_DECOMPRESS && entry->intermediate_size)
-		expected = entry->intermediate_size;
-
-	if (verdict.flaw == DSTOR_FLAW_OUTPUT_SHORT ||
-	    (verdict.flaw == DSTOR_FLAW_OUTPUT_LONG && verdict.detail))
-		snprintf(text, size, "the stream decodes to %u bytes, not %u", verdict.detail, expected);
-	else if (verdict.flaw == DSTOR_FLAW_OUTPUT_LONG)
-		snprintf(text, size, "the stream is corrupt, or decodes to more than %u bytes", expected);
-	else if (verdict.flaw == DSTOR_FLAW_TRAILING_BYTES)
-		snprintf(text, size, "the stream ends after %u bytes", verdict.detail);
-	else if (verdict.flaw == DSTOR_FLAW_WRONG_CRC)
-		snprintf(text, size, "the CRC is %08x, not %08x", verdict.detail, entry->crc32);
-	else if (verdict.flaw == DSTOR_FLAW_CRASHES)
-		snprintf(text, size, "two daemons have crashed while decoding it");
-	else if (field < DSTOR_COUNT_OF(gdeflate_fields))
-		snprintf(text, size, "the GDeflate %s is %u, not %s", gdeflate_fields[field].name,
-			 verdict.detail, gdeflate_fields[field].accepted);
-	else if (verdict.step == DSTOR_STEP_BCPACK)
-		snprintf(text, size, "the stream is corrupt, cut short or of another block_format");
-	else
-		snprintf(text, size, "the stream is corrupt or cut short");
+		return entry->intermediate_size;
+	return entry->output_size ? entry->output_size : entry->dest_size;
 }
 
 static void describe_cause(char *text, size_t size, const struct dstor_queue *queue,
@@ -64,7 +31,8 @@ static void describe_cause(char *text, size_t size, const struct dstor_queue *qu
 {
 	errno = -verdict.result;
 	if (verdict.flaw != DSTOR_FLAW_NONE)
-		describe_flaw(text, size, entry, verdict);
+		dstor_flaw_describe(text, size, verdict.step, verdict.flaw, verdict.detail,
+				    expected_size(entry, verdict), entry->crc32);
 	else if (verdict.result == -ENODATA)
 		snprintf(text, size, "past the end of the file");
 	else if (verdict.result == -ECONNRESET && queue->lost) /* a read from a server can give it too */

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "codec/bcpack/bcpack.h"
+#include "codec/bcpack/format.h"
+#include "codec/compression.h"
 #include "codec/shuffle.h"
 #include "codec/swizzle.h"
 
@@ -11,11 +13,11 @@ static const char *const format_names[] = {"none", "BC1", "BC2", "BC3", "BC4", "
 
 static int check_values(const struct dstor_stages *stages)
 {
-	if (stages->compression > DSTOR_COMPRESSION_GDEFLATE &&
-	    stages->compression < DSTOR_COMPRESSION_CUSTOM)
+	if (stages->compression >= DSTOR_COMPRESSION_COUNT && stages->compression < DSTOR_COMPRESSION_CUSTOM)
 		return dstor_fail(EINVAL, "unknown compression %u", stages->compression);
-	if (stages->bcpack > 1)
-		return dstor_fail(EINVAL, "bcpack is %u, but must be 0 or 1", stages->bcpack);
+	if (stages->bcpack > BCPACK_VERSION)
+		return dstor_fail(EINVAL, "bcpack is %u, but the newest version here is %u", stages->bcpack,
+				  BCPACK_VERSION);
 	if (stages->shuffle > DSTOR_SHUFFLE_XBOX_STRIPES)
 		return dstor_fail(EINVAL, "unknown shuffle %u", stages->shuffle);
 	if (stages->swizzle > DSTOR_SWIZZLE_3D_FROM_ROWS)

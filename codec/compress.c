@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "codec/compression.h"
 #include "codec/gdeflate/encode.h"
 
 #include <libdeflate.h>
@@ -19,18 +20,6 @@ struct dstor_compressor {
 	LZ4_streamHC_t *lz4;
 };
 
-static const struct format {
-	const char *name;
-	int default_level;
-	int max_level;
-} formats[] = {
-	[DSTOR_COMPRESSION_ZLIB] = {"zlib", 6, 12},
-	[DSTOR_COMPRESSION_DEFLATE] = {"DEFLATE", 6, 12},
-	[DSTOR_COMPRESSION_ZSTD] = {"zstd", ZSTD_CLEVEL_DEFAULT, 22},
-	[DSTOR_COMPRESSION_LZ4] = {"LZ4", LZ4HC_CLEVEL_DEFAULT, LZ4HC_CLEVEL_MAX},
-	[DSTOR_COMPRESSION_GDEFLATE] = {"GDeflate", 6, 12},
-};
-
 static size_t run_deflate(void *compressor, const void *source, size_t size, void *dest, size_t capacity)
 {
 	return libdeflate_deflate_compress(compressor, source, size, dest, capacity);
@@ -39,11 +28,11 @@ static size_t run_deflate(void *compressor, const void *source, size_t size, voi
 int dstor_compressor_new(enum dstor_compression compression, int level, struct dstor_compressor **out)
 {
 	DSTOR_CLEANUP(dstor_compressor_freep) struct dstor_compressor *compressor = NULL;
-	const struct format *format;
+	const struct dstor_compression_info *format;
 
-	if (!compression || compression >= DSTOR_COUNT_OF(formats))
+	if (!compression || compression >= DSTOR_COMPRESSION_COUNT)
 		return dstor_fail(ENOTSUP, "there is no compressor for compression %u", compression);
-	format = &formats[compression];
+	format = &dstor_compressions[compression];
 	if (level < 0 || level > format->max_level)
 		return dstor_fail(EINVAL, "%s has the levels 1 to %d, not %d", format->name,
 				  format->max_level, level);

@@ -8,12 +8,10 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* One thread's context for one format and level. The same bytes give the same stream, whatever came before.
- */
+/* One thread's context for one format and level. Equal bytes give equal streams, whatever came before. */
 struct dstor_compressor;
 
-/* @level is 1 to 12 for zlib, DEFLATE, GDeflate and LZ4 (its HC encoder), and 1 to 22 for zstd. 0 is the
- * library's default. */
+/* dstor_compressions[] has each format's levels, and the one that 0 means. LZ4's are its HC encoder's. */
 int dstor_compressor_new(enum dstor_compression compression, int level, struct dstor_compressor **out);
 void dstor_compressor_free(struct dstor_compressor *compressor);
 DSTOR_DEFINE_CLEANUP(struct dstor_compressor *, dstor_compressor_free)

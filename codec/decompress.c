@@ -153,14 +153,23 @@ int dstor_decompressor_run(struct dstor_decompressor *decompressor, enum dstor_c
 
 	if (!source_size)
 		return DSTOR_FLAW_CORRUPT;
-	if (compression == DSTOR_COMPRESSION_ZSTD)
+	/* No default, so that the compiler asks for each new one. */
+	switch (compression) {
+	case DSTOR_COMPRESSION_ZLIB:
+	case DSTOR_COMPRESSION_DEFLATE:
+		return run_deflate(decompressor, &stream, compression == DSTOR_COMPRESSION_ZLIB);
+	case DSTOR_COMPRESSION_ZSTD:
 		return run_zstd(decompressor, &stream);
-	if (compression == DSTOR_COMPRESSION_LZ4)
+	case DSTOR_COMPRESSION_LZ4:
 		return run_lz4(&stream);
-	if (compression == DSTOR_COMPRESSION_GDEFLATE)
+	case DSTOR_COMPRESSION_GDEFLATE:
 		return (int)dstor_gdeflate_decode(decompressor->level, source, source_size, dest, size,
 						  detail);
-	return run_deflate(decompressor, &stream, compression == DSTOR_COMPRESSION_ZLIB);
+	case DSTOR_COMPRESSION_NONE:
+	case DSTOR_COMPRESSION_CUSTOM:
+		break;
+	}
+	return DSTOR_FLAW_CORRUPT;
 }
 
 int dstor_decompressor_run_custom(struct dstor_decompressor *decompressor, const struct dstor_codec *codec,

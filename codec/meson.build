@@ -3,7 +3,10 @@ subdir('gdeflate')
 
 codec_libraries = [bcpack, gdeflate, libdeflate, liblz4, libzstd]
 
-codec_sources = ['check.c', 'compress.c', 'decompress.c', 'kernels.c', 'pipeline.c', 'place.c', 'shuffle.c', 'swizzle.c']
+codec_sources = [
+  'check.c', 'compress.c', 'compression.c', 'decompress.c', 'flaw.c', 'kernels.c', 'pipeline.c', 'place.c',
+  'shuffle.c', 'swizzle.c',
+]
 codec_levels = []
 if host_machine.cpu_family() == 'x86_64'
   codec_levels += static_library('codec-avx2', 'kernels_avx2.c', c_args: '-mavx2', dependencies: base)

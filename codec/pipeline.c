@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "codec/bcpack/bcpack.h"
+#include "codec/bcpack/format.h"
 #include "codec/decompress.h"
 #include "codec/shuffle.h"
 #include "codec/swizzle.h"
@@ -159,6 +160,11 @@ static int unpack(struct run *run, const uint8_t *source, uint32_t source_size, 
 					   source_size, output, pipeline->output_size);
 
 	step_end(run, DSTOR_STEP_BCPACK);
+	/* Other bytes than bcpack's seldom start with the right format. */
+	if (size < 0 && source_size && source[0] % 16 == pipeline->stages.block_format &&
+	    source[0] / 16 > BCPACK_VERSION)
+		return step_fail(run, DSTOR_STEP_BCPACK, DSTOR_FLAW_BCPACK_VERSION,
+				 source[0] / 16 + 256 * BCPACK_VERSION);
 	if (size < 0)
 		return step_fail(run, DSTOR_STEP_BCPACK,
 				 size == -ENOSPC ? DSTOR_FLAW_OUTPUT_LONG : DSTOR_FLAW_CORRUPT, 0);

@@ -38,6 +38,7 @@ enum dstor_flaw {
 	DSTOR_FLAW_GDEFLATE_LAST_TILE_SIZE,
 	DSTOR_FLAW_GDEFLATE_RESERVED,
 	DSTOR_FLAW_GDEFLATE_TABLE, /* detail: the compressed size that it gives a tile */
+	DSTOR_FLAW_BCPACK_VERSION, /* detail: the stream's, plus 256 times the newest that the decoder has */
 };
 
 struct dstor_pipeline {
@@ -113,6 +114,10 @@ size_t dstor_pipeline_scratch_size(const struct dstor_pipeline *pipeline);
 int dstor_pipeline_run(const struct dstor_pipeline *pipeline, struct dstor_decoder *decoder,
 		       const uint8_t *source, uint8_t *dest, uint8_t *scratch,
 		       struct dstor_pipeline_report *report);
+
+/* Puts the flaw of a step in words. The step should have given @expected_size bytes, or found @crc32. */
+void dstor_flaw_describe(char *text, size_t size, enum dstor_step step, enum dstor_flaw flaw, uint32_t detail,
+			 uint32_t expected_size, uint32_t crc32);
 
 /* "read", "source_crc", "decompress" and so on: the keys in the statistics. */
 const char *dstor_step_name(enum dstor_step step);

@@ -116,6 +116,22 @@ static int describe_step(struct unpacker *unpacker, struct step *step)
 	return 0;
 }
 
+static int load_step(struct unpacker *unpacker, struct dstor_queue *queue, const struct batch *batch,
+		     const struct step *step)
+{
+	struct dstor_load load = {
+		.struct_size = sizeof(load),
+		.flags = DSTOR_LOAD_SKIP_SWIZZLE,
+		.asset = step->asset.index,
+		.dest_buffer = batch->buffer,
+		.dest_offset = step->buffer_offset,
+		.tag = batch - unpacker->batches,
+		.user_data = step - batch->steps,
+	};
+
+	return dstor_archive_load_range(unpacker->archive, queue, &load, step->position, step->size);
+}
+
 static int enqueue_step(struct unpacker *unpacker, struct batch *batch, struct step *step)
 {
 	if (!batch->buffer || dstor_buffer_size(batch->buffer) < step->size) {
@@ -127,17 +143,7 @@ static int enqueue_step(struct unpacker *unpacker, struct batch *batch, struct s
 			return r;
 	}
 
-	struct dstor_load load = {
-		.struct_size = sizeof(load),
-		.flags = DSTOR_LOAD_SKIP_SWIZZLE,
-		.asset = step->asset.index,
-		.dest_buffer = batch->buffer,
-		.dest_offset = step->buffer_offset,
-		.tag = batch - unpacker->batches,
-		.user_data = step - batch->steps,
-	};
-	int r = dstor_archive_load_range(unpacker->archive, unpacker->queue, &load, step->position,
-					 step->size);
+	int r = load_step(unpacker, unpacker->queue, batch, step);
 
 	if (r > 0)
 		batch->running += r;
@@ -207,6 +213,24 @@ static int begin_asset(struct unpacker *unpacker, const struct dstor_asset *asse
 	return r >= 0 && sink->begin ? sink->begin(sink, asset, is_texture ? &origin : NULL) : r;
 }
 
+/* A queue has words only for its first failure, so the stream is loaded again in a queue of its own. */
+static int fail_damaged(struct unpacker *unpacker, const struct batch *batch, const struct step *step)
+{
+	const struct dstor_queue_options options = {
+		.struct_size = sizeof(options), .capacity = 1, .flags = DSTOR_QUEUE_COMPLETIONS};
+	struct dstor_error error = {.struct_size = sizeof(error)};
+	struct dstor_queue *queue = NULL;
+	struct dstor_completion ended;
+
+	if (dstor_queue_create(unpacker->ds, &options, &queue) == 0 &&
+	    load_step(unpacker, queue, batch, step) > 0 && dstor_submit(queue) == 0 &&
+	    dstor_queue_reap(queue, &ended, 1, -1) > 0)
+		dstor_queue_take_error(queue, &error);
+	dstor_queue_destroy(queue);
+	return dstor_fail(EBADMSG, "stream %u is damaged%s%s", step->stream, error.failures ? ": " : "",
+			  error.message);
+}
+
 static int deliver_step(struct unpacker *unpacker, const struct batch *batch, const struct step *step)
 {
 	struct pack_sink *sink = unpacker->sink;
@@ -215,7 +239,7 @@ static int deliver_step(struct unpacker *unpacker, const struct batch *batch, co
 	if (step->cause)
 		return dstor_fail(-r, "%s", step->cause);
 	if (r == -EBADMSG)
-		return dstor_fail(EBADMSG, "stream %u is damaged", step->stream);
+		return fail_damaged(unpacker, batch, step);
 	if (r < 0)
 		return dstor_fail(-r, "cannot load stream %u: %s", step->stream,
 				  r == -ENODATA ? "the archive was cut short" : strerror(-r));

@@ -124,7 +124,7 @@ Test(damage, an_impossible_record_fails_its_asset_alone)
 	forgery.assets[NOISE].size++;
 	check_noise_fails(&forgery, EBADMSG, "stream 1 of");
 	forgery.assets[NOISE].kind = 2;
-	check_noise_fails(&forgery, ENOTSUP, "kind 2");
+	check_noise_fails(&forgery, ENOTSUP, "unknown kind 2");
 	forgery.streams[4].position--;
 	check_noise_fails(&forgery, EBADMSG, "stream 0 of");
 	forgery.streams[4].offset = forgery.header->index_offset - 6;

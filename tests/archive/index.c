@@ -1,5 +1,4 @@
 /* Opening, listing and finding, which need no connection. */
-#include "base/version.h"
 #include "tests/archive/forge.h"
 #include "tests/archive/sample.h"
 
@@ -90,12 +89,8 @@ Test(index, an_archive_may_be_empty)
 
 Test(index, says_why_a_file_cannot_be_opened)
 {
-	struct forgery newer = forge_read(sample_write("a.dspk", NULL, 0, DSTOR_CODEC_AUTO, 0));
 	struct dstor_archive *archive = NULL;
 
-	newer.header->version = 7;
-	assert_fails(dstor_archive_open(NULL, forge_save(&newer, "newer"), 0, &archive), ENOTSUP,
-		     "format version 7, but libdstor " DSTOR_VERSION " reads only up to version 1");
 	assert_fails(dstor_archive_open(NULL, test_write_file("empty", "", 0), 0, &archive), EBADMSG,
 		     "not a dstor archive");
 	assert_fails(dstor_archive_open(NULL, test_path("missing"), 0, &archive), ENOENT, "missing");

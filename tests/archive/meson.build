@@ -11,7 +11,7 @@ test('archive-index',
   timeout: test_timeout,
 )
 
-test_archive = executable('test-archive', 'damage.c', 'format.c', 'load.c', 'texture.c',
+test_archive = executable('test-archive', 'damage.c', 'debug.c', 'format.c', 'load.c', 'texture.c',
   dependencies: [archive_support, made_textures],
 )
 

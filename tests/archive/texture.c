@@ -397,6 +397,8 @@ Test(texture, a_wrong_region_is_refused_by_name)
 			     EINVAL, cases[i].words);
 	assert_fails(dstor_texture_footprint(&packed.texture, REGION(.first_mip = 1), 0, 0, &print), EINVAL,
 		     "not in the region");
+	packed.texture.element_bytes += 256;
+	assert_fails(dstor_texture_footprint(&packed.texture, NULL, 0, 0, &print), EINVAL, "too large");
 	finish();
 
 	struct dstor_source plain = sample_noise("plain", 100);
@@ -439,6 +441,8 @@ Test(texture, records_that_contradict_each_other_are_damage)
 	check_forgery_fails(&forgery, "3 bytes");
 	forgery.names[metadata + offsetof(struct dstor_pack_texture, layers)] = 3;
 	check_forgery_fails(&forgery, "impossible size");
+	forgery.names[metadata + offsetof(struct dstor_pack_texture, channels) + 3] = 0;
+	check_forgery_fails(&forgery, "impossible channels");
 	forgery.assets[0].metadata_size = 55;
 	check_forgery_fails(&forgery, "no description");
 	move_boundary(&forgery, 1);

@@ -184,7 +184,7 @@ void fuzz_one(const uint8_t *data, size_t size)
 	connect_once();
 	/* A bit that readers ignore lets an input keep its wrong CRCs. */
 	if (size >= sizeof(struct dstor_pack_header) &&
-	    bytes[offsetof(struct dstor_pack_header, reserved0)] % 2 == 0)
+	    bytes[offsetof(struct dstor_pack_header, reserved)] % 2 == 0)
 		seal(bytes, size);
 	fuzz_assert(dstor_pwrite_all(kept.archive_fd, bytes, size, 0) == 0 &&
 		    ftruncate(kept.archive_fd, (off_t)size) == 0);

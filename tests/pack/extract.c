@@ -123,10 +123,22 @@ static void check_damaged_assets(void)
 
 	forge_flip(archive, forgery.streams[1 + 80].offset, 0);
 	forge_flip(archive, forgery.streams[forgery.assets[3].first_stream].offset, 0);
-	cr_assert_str_eq(check_verify(1, "", archive).err,
-			 test_format("dspack: b: stream 80 is damaged\ndspack: d\\x1b: stream 0 is damaged\n"
-				     "dspack: 2 of the 4 assets in %s failed\n",
-				     archive));
+
+	const char *lines[] = {
+		"dspack: b: stream 80 is damaged: ",
+		"dspack: d\\x1b: stream 0 is damaged: ",
+		test_format("dspack: 2 of the 4 assets in %s failed", archive),
+	};
+	char *messages = check_verify(1, "", archive).err;
+
+	cr_assert(strstr(messages, test_format("65536 bytes at offset %zu: source_crc: the CRC is ",
+					       (size_t)forgery.streams[1 + 80].offset)));
+	for (size_t i = 0; i < sizeof(lines) / sizeof(*lines); i++) {
+		const char *line = strsep(&messages, "\n");
+
+		cr_assert(line && strncmp(line, lines[i], strlen(lines[i])) == 0, "%s", line);
+	}
+	cr_assert_str_empty(messages);
 
 	run_write_text("out/a", "older");
 	run_write_text("out/d\033", "older");
