@@ -23,3 +23,5 @@ foreach host : test_hosts
     timeout: test_timeout,
   )
 endforeach
+
+subdir('golden')

@@ -1,13 +1,8 @@
-/*
- * Streams that an earlier encoder wrote must still decode. `ninja -C build freeze-bcpack` writes them anew,
- * which is right only if the bitstream, its books or paint.c was meant to change.
- */
+/* Version 1 of the bitstream never changes, and neither do these streams of it, nor what paint.c paints. */
 #include "tests/bcpack/sample.h"
 
 #include "base/util.h"
-
-#include <stdio.h>
-#include <string.h>
+#include "codec/bcpack/format.h"
 
 /*
  * First a partial surface, high enough for two fronts, with every mode and every kind of copy. Then one that
@@ -26,16 +21,6 @@ static struct sample frozen_sample(enum dstor_block_format format)
 	return sample;
 }
 
-static void freeze(struct sample *sample, const char *path)
-{
-	cr_assert(sample_round_trip(sample) < 0.5, "%s is not coded", path);
-
-	FILE *file = fopen(path, "we");
-
-	cr_assert(file && fwrite(sample->stream, sample->stream_size, 1, file) == 1 && fclose(file) == 0,
-		  "cannot write %s", path);
-}
-
 Test(frozen, streams_still_decode)
 {
 	static const char *const names[] = {NULL, "bc1", "bc2", "bc3", "bc4", "bc5", "bc6h", "bc7"};
@@ -45,9 +30,18 @@ Test(frozen, streams_still_decode)
 		const char *path = test_format("%s/%s.bcpack", FROZEN_FOLDER, names[format]);
 		struct sample sample = frozen_sample(format);
 
-		if (getenv("DSTOR_TEST_FREEZE"))
-			freeze(&sample, path);
 		sample.stream = test_read_file(path, &sample.stream_size);
 		sample_check_decodes(&sample);
 	}
+}
+
+/* No few streams use every entry. */
+Test(frozen, the_books_are_those_of_version_1)
+{
+	const uint8_t *bytes = (const uint8_t *)dstor_bcpack_books;
+	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+
+	for (size_t i = 0; i < sizeof(dstor_bcpack_books); i++)
+		hash = (hash ^ bytes[i]) * 0x100000001b3;
+	cr_assert(hash == 0x3d03be2e093a88dc, "other books need another version of the bitstream");
 }

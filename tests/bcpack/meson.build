@@ -10,8 +10,6 @@ test_bcpack = executable('test-bcpack',
 )
 test('bcpack', test_bcpack, args: criterion_args, timeout: test_timeout)
 
-run_target('freeze-bcpack', command: [test_bcpack, '--filter=frozen/*'], env: {'DSTOR_TEST_FREEZE': '1'})
-
 # No sanitizer reaches the cross build, so one run is enough.
 if host_machine.cpu_family() != 'aarch64' and get_option('b_sanitize') == 'none'
   test('bcpack-neon', find_program('aarch64/run'), args: meson.project_source_root(), timeout: test_timeout)

@@ -1,4 +1,4 @@
-/* The frozen streams hold what this paints, so a change here needs new ones. It uses only integers. */
+/* The frozen streams hold what this paints, so that must never change. It uses only integers. */
 #include "tests/bcpack/paint.h"
 
 #include "base/util.h"

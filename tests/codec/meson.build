@@ -1,3 +1,5 @@
+codec_model = files('model.c')
+
 test('codec',
   executable('test-codec',
     'check.c', 'compress.c', 'decompress.c', 'gdeflate_encode.c', 'harness.c', 'model.c', 'pipeline.c', 'place.c',

@@ -79,6 +79,11 @@ struct made_mip made_mip(const struct recipe *recipe, uint32_t mip)
 void made_row(const struct recipe *recipe, uint32_t layer, uint32_t mip, uint32_t x, uint32_t y, uint32_t z,
 	      uint32_t count, uint8_t *out)
 {
+	if (recipe->paint_row) {
+		recipe->paint_row(recipe, layer, mip, x, y, z, count, out);
+		return;
+	}
+
 	size_t element_bytes = dstor_format_by_name(recipe->format)->element_bytes;
 	uint64_t row = mix(mix(mix(layer * 32 + mip + 1) + z) + y);
 

@@ -1,5 +1,4 @@
-/* DDS and KTX2 files made from a recipe, and what they must load as. This shares no geometry with texture/.
- */
+/* DDS and KTX2 files made from a recipe, and what they must load as. It shares no geometry with texture/. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,6 +23,9 @@ struct recipe {
 	bool is_cube;
 	enum made_kind kind;
 	uint32_t extra; /* bytes after a DDS, or of a KTX2's metadata: then a multiple of 4 */
+	/* Optional: stands in for made_row(). */
+	void (*paint_row)(const struct recipe *recipe, uint32_t layer, uint32_t mip, uint32_t x, uint32_t y,
+			  uint32_t z, uint32_t count, uint8_t *out);
 };
 
 /* The words of a DDS file. */
