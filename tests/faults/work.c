@@ -227,8 +227,7 @@ static void judge_item(size_t number, const struct dstor_error *error)
 	if (result == 0 || result == -ECANCELED)
 		REQUIRE(result == item->result && memcmp(place_of(item), item->expected, item->span) == 0,
 			"item %zu gave %d, or wrong bytes", number, result);
-	/* An error record has room for the cause of the first failure alone, and not for why a daemon went.
-	 */
+	/* An error record has room for the first failure's cause alone, and not for why a daemon went. */
 	else if (result == -ECONNRESET)
 		succeeds(dstor_submit(run.queue) < 0 ? result : -EPROTO, "a request");
 	else if (result != item->result)

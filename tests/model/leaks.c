@@ -3,37 +3,19 @@
 #include "proto/timeline.h"
 #include "tests/model/model.h"
 
-#include <dirent.h>
 #include <malloc.h>
 #include <string.h>
 
 #define LETTING_GO_NS (60 * (int64_t)1000000000)
 
-static const char *proc_path(char path[64], pid_t pid, const char *name)
-{
-	snprintf(path, 64, "/proc/%d/%s", pid, name);
-	return path;
-}
-
-/* Not test_count_fds(), whose path stays allocated. */
-static unsigned count_descriptors(pid_t pid)
-{
-	char path[64];
-	DIR *folder = opendir(proc_path(path, pid, "fd"));
-	unsigned count = 0;
-
-	REQUIRE(folder, "cannot open %s", path);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
-}
-
 /* The number of lines with @word. *@number gets what follows the last one. */
 static unsigned scan(pid_t pid, const char *name, const char *word, uint64_t *number)
 {
 	char path[64], line[512];
-	DSTOR_CLEANUP(dstor_fclosep) FILE *file = fopen(proc_path(path, pid, name), "re");
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+
+	DSTOR_CLEANUP(dstor_fclosep) FILE *file = fopen(path, "re");
 	unsigned count = 0;
 
 	REQUIRE(file, "cannot open %s", path);
@@ -53,7 +35,7 @@ struct holdings holdings_now(void)
 	struct holdings now = {0};
 
 	for (size_t i = 0; i < DSTOR_COUNT_OF(pids) && pids[i]; i++) {
-		now.descriptors[i] = count_descriptors(pids[i]);
+		now.descriptors[i] = test_count_fds(pids[i]);
 		now.mappings[i] = scan(pids[i], "maps", "/memfd:dstor", NULL) +
 				  scan(pids[i], "maps", "/memfd:imported", NULL) +
 				  scan(pids[i], "maps", "[io_uring]", NULL);

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,7 +14,11 @@ static unsigned fds_before;
 
 unsigned test_count_fds(pid_t pid)
 {
-	DIR *folder = opendir(test_format("/proc/%d/fd", pid));
+	char path[32]; /* not test_format(), which a test of leaks would see */
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
+
+	DIR *folder = opendir(path);
 	unsigned count = 0;
 
 	cr_assert(folder);

@@ -5,38 +5,24 @@
 
 #include <dstor/dstor.h>
 
+/* clang-format off */
 #define PLACE_OF(type, member) offsetof(struct type, member), sizeof(((struct type *)0)->member)
-#define FIELD(type, member, style, writer)                        \
-	{                                                         \
-#member, PLACE_OF(type, member), style, writer, 0 \
-	}
+#define FIELD(type, member, style, writer) {#member, PLACE_OF(type, member), style, writer, 0}
 #define LAYOUT(name, size, ...) \
 	const struct layout name##_layout = {#name, size, (const struct field[]){__VA_ARGS__, {0}}}
 
 #define HEAD(member, style) FIELD(dstor_message, member, style, CLIENT)
-#define BODY(member, style, type)                                                                  \
-	{                                                                                          \
-#member, PLACE_OF(dstor_message, body.member), style, CLIENT, DSTOR_MESSAGE_##type \
-	}
-#define COUNTER(member)                                                                                    \
-	{                                                                                                  \
-		"counters." #member,                                                                       \
-			offsetof(struct dstor_message, text) + PLACE_OF(dstor_counters, member), UNSIGNED, \
-			ENGINE, DSTOR_MESSAGE_GET_COUNTERS                                                 \
-	}
+#define BODY(member, style, type) \
+	{#member, PLACE_OF(dstor_message, body.member), style, CLIENT, DSTOR_MESSAGE_##type}
+#define COUNTER(member) \
+	{"counters." #member, offsetof(struct dstor_message, text) + PLACE_OF(dstor_counters, member), \
+	 UNSIGNED, ENGINE, DSTOR_MESSAGE_GET_COUNTERS}
 #define ENTRY(member, style) FIELD(dstor_ring_entry, member, style, CLIENT)
-#define STAGE(member)                                                                                \
-	{                                                                                            \
-#member, offsetof(struct dstor_ring_entry, stages) + PLACE_OF(dstor_stages, member), \
-			UNSIGNED, CLIENT, 0                                                          \
-	}
+#define STAGE(member) \
+	{#member, offsetof(struct dstor_ring_entry, stages) + PLACE_OF(dstor_stages, member), UNSIGNED, CLIENT, 0}
 #define BOX(member) FIELD(dstor_box, member, UNSIGNED, CLIENT)
-#define VERDICT(member, style)                                                          \
-	{                                                                               \
-#member, PLACE_OF(dstor_ring_outcome, verdict.member), style, ENGINE, 0 \
-	}
+#define VERDICT(member, style) {#member, PLACE_OF(dstor_ring_outcome, verdict.member), style, ENGINE, 0}
 
-/* clang-format off */
 LAYOUT(message, sizeof(struct dstor_message),
 	HEAD(type, UNSIGNED), HEAD(result, SIGNED), HEAD(handle, HEX),
 	BODY(hello.magic, HEX, HELLO), BODY(hello.oldest_version, UNSIGNED, HELLO),
