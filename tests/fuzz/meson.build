@@ -6,7 +6,7 @@ fuzz_targets = {
   'bcpack': [paint],
   'dds': [texture_file_checks],
   'gdeflate': [forge],
-  'image': [imagefile],
+  'image': [imagefile, declare_dependency(sources: 'image_seeds.c', link_args: '-Wl,--wrap=dstor_image_init')],
   'ktx2': [texture_file_checks],
   'pipeline': [engine, paint],
   'protocol': [engine, declare_dependency(sources: 'exports.c')],
