@@ -25,36 +25,50 @@ static size_t run_deflate(void *compressor, const void *source, size_t size, voi
 	return libdeflate_deflate_compress(compressor, source, size, dest, capacity);
 }
 
+/* False without memory. There is no default, so that the compiler asks for each new compression. */
+static bool make_context(struct dstor_compressor *compressor)
+{
+	switch (compressor->compression) {
+	case DSTOR_COMPRESSION_ZLIB:
+	case DSTOR_COMPRESSION_DEFLATE:
+		compressor->deflate = libdeflate_alloc_compressor(compressor->level);
+		return compressor->deflate;
+	case DSTOR_COMPRESSION_ZSTD:
+		compressor->zstd = ZSTD_createCCtx();
+		return compressor->zstd;
+	case DSTOR_COMPRESSION_LZ4:
+		compressor->lz4 = LZ4_createStreamHC();
+		return compressor->lz4;
+	case DSTOR_COMPRESSION_GDEFLATE:
+		compressor->deflate = libdeflate_alloc_compressor(compressor->level);
+		compressor->gdeflate = dstor_gdeflate_encoder_new(run_deflate, compressor->deflate);
+		return compressor->deflate && compressor->gdeflate;
+	case DSTOR_COMPRESSION_NONE:
+	case DSTOR_COMPRESSION_CUSTOM:
+		break;
+	}
+	return false;
+}
+
 int dstor_compressor_new(enum dstor_compression compression, int level, struct dstor_compressor **out)
 {
-	DSTOR_CLEANUP(dstor_compressor_freep) struct dstor_compressor *compressor = NULL;
-	const struct dstor_compression_info *format;
-
 	if (!compression || compression >= DSTOR_COMPRESSION_COUNT)
 		return dstor_fail(ENOTSUP, "there is no compressor for compression %u", compression);
-	format = &dstor_compressions[compression];
-	if (level < 0 || level > format->max_level)
-		return dstor_fail(EINVAL, "%s has the levels 1 to %d, not %d", format->name,
-				  format->max_level, level);
 
-	compressor = calloc(1, sizeof(*compressor));
-	if (!compressor)
-		return dstor_fail(ENOMEM, "out of memory for a compressor");
-	compressor->compression = compression;
-	compressor->level = level ? level : format->default_level;
+	const struct dstor_compression_info *info = &dstor_compressions[compression];
 
-	if (compression == DSTOR_COMPRESSION_ZSTD)
-		compressor->zstd = ZSTD_createCCtx();
-	else if (compression == DSTOR_COMPRESSION_LZ4)
-		compressor->lz4 = LZ4_createStreamHC();
-	else
-		compressor->deflate = libdeflate_alloc_compressor(compressor->level);
-	if (compression == DSTOR_COMPRESSION_GDEFLATE)
-		compressor->gdeflate = dstor_gdeflate_encoder_new(run_deflate, compressor->deflate);
-	if ((!compressor->zstd && !compressor->lz4 && !compressor->deflate) ||
-	    (compression == DSTOR_COMPRESSION_GDEFLATE && !compressor->gdeflate))
-		return dstor_fail(ENOMEM, "out of memory for a %s compressor", format->name);
+	if (level < 0 || level > info->max_level)
+		return dstor_fail(EINVAL, "%s has the levels 1 to %d, not %d", info->name, info->max_level,
+				  level);
 
+	DSTOR_CLEANUP(dstor_compressor_freep)
+	struct dstor_compressor *compressor = malloc(sizeof(*compressor));
+
+	if (compressor)
+		*compressor = (struct dstor_compressor){.compression = compression,
+							.level = level ? level : info->default_level};
+	if (!compressor || !make_context(compressor))
+		return dstor_fail(ENOMEM, "out of memory for a %s compressor", info->name);
 	*out = DSTOR_TAKE(compressor);
 	return 0;
 }

@@ -29,8 +29,7 @@ struct sample sample_new(enum dstor_block_format format, const struct dstor_bcpa
 			 size_t count);
 struct sample sample_paint(struct paint paint, const struct dstor_bcpack_surface *surfaces, size_t count);
 
-/* Encodes within the bound, and requires the blocks back from every level. Gives the stream's share of them.
- */
+/* Encodes within the bound, and requires the blocks back from every level. Gives the ratio of the sizes. */
 double sample_round_trip(struct sample *sample);
 
 void sample_check_decodes(const struct sample *sample);

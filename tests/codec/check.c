@@ -11,7 +11,8 @@ static int check(struct dstor_stages stages, size_t size)
 
 Test(check, unknown_values_are_named)
 {
-	assert_fails(check(STAGES(.compression = 6), 0), EINVAL, "unknown compression 6");
+	assert_fails(check(STAGES(.compression = DSTOR_COMPRESSION_COUNT), 0), EINVAL,
+		     test_format("unknown compression %d", DSTOR_COMPRESSION_COUNT));
 	assert_fails(check(STAGES(.bcpack = 2), 0), EINVAL, "bcpack is 2");
 	assert_fails(check(STAGES(.shuffle = 4, .block_format = DSTOR_BLOCK_BC1), 0), EINVAL,
 		     "unknown shuffle 4");

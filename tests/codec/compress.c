@@ -11,9 +11,9 @@ Test(compress, the_bound_holds_for_noise_of_any_size)
 	uint8_t *noise = test_alloc(300001);
 
 	test_fill(noise, 300001, test_seed());
-	for (size_t c = 0; c < DSTOR_COUNT_OF(harness_compressions); c++) {
+	for (enum dstor_compression c = 1; c < DSTOR_COMPRESSION_COUNT; c++) {
 		for (size_t i = 0; i < DSTOR_COUNT_OF(sizes); i++) {
-			struct dstor_stages stages = {.compression = (uint8_t)harness_compressions[c]};
+			struct dstor_stages stages = {.compression = (uint8_t)c};
 			size_t size = sizes[i], stream_size;
 			uint8_t *stream = harness_compress(stages.compression, 0, size ? noise : NULL, size,
 							   &stream_size);
@@ -48,10 +48,9 @@ static void check_repeatable(enum dstor_compression compression, int level)
 
 Test(compress, earlier_work_does_not_change_a_stream)
 {
-	for (size_t c = 0; c < DSTOR_COUNT_OF(harness_compressions); c++)
-		for (int level = 0; level <= (harness_compressions[c] == DSTOR_COMPRESSION_ZSTD ? 22 : 12);
-		     level++)
-			check_repeatable(harness_compressions[c], level);
+	for (enum dstor_compression c = 1; c < DSTOR_COMPRESSION_COUNT; c++)
+		for (int level = 0; level <= dstor_compressions[c].max_level; level++)
+			check_repeatable(c, level);
 }
 
 Test(compress, bad_arguments_are_named)
@@ -60,8 +59,8 @@ Test(compress, bad_arguments_are_named)
 	char byte = 0;
 
 	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_NONE, 0, &compressor), ENOTSUP, "compression 0");
-	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_GDEFLATE + 1, 0, &compressor), ENOTSUP,
-		     "compression 6");
+	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_COUNT, 0, &compressor), ENOTSUP,
+		     test_format("compression %d", DSTOR_COMPRESSION_COUNT));
 	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_ZLIB, 13, &compressor), EINVAL,
 		     "1 to 12, not 13");
 	assert_fails(dstor_compressor_new(DSTOR_COMPRESSION_ZSTD, -1, &compressor), EINVAL,

@@ -102,17 +102,17 @@ static void check_wrong_sizes(struct sample s)
 
 Test(decompress, each_wrong_size_has_its_own_flaw)
 {
-	for (size_t c = 0; c < DSTOR_COUNT_OF(harness_compressions); c++) {
-		check_wrong_sizes(make_sample(harness_compressions[c], 0));
+	for (enum dstor_compression c = 1; c < DSTOR_COMPRESSION_COUNT; c++) {
+		check_wrong_sizes(make_sample(c, 0));
 		for (size_t size = 1; size <= 1000000; size *= 100)
-			check_wrong_sizes(make_sample(harness_compressions[c], size));
+			check_wrong_sizes(make_sample(c, size));
 	}
 }
 
 Test(decompress, every_truncation_is_refused)
 {
-	for (size_t c = 0; c < DSTOR_COUNT_OF(harness_compressions); c++) {
-		struct sample s = make_sample(harness_compressions[c], 6000);
+	for (enum dstor_compression c = 1; c < DSTOR_COMPRESSION_COUNT; c++) {
+		struct sample s = make_sample(c, 6000);
 
 		for (size_t size = 0; size < s.stream_size; size++)
 			if (decode(s.compression, s.stream, size, s.size).result != -EBADMSG)
@@ -143,9 +143,9 @@ Test(decompress, damaged_streams_stay_in_bounds_and_show_no_old_bytes)
 {
 	uint64_t state = test_seed();
 
-	for (size_t c = 0; c < DSTOR_COUNT_OF(harness_compressions); c++) {
+	for (enum dstor_compression c = 1; c < DSTOR_COMPRESSION_COUNT; c++) {
 		for (size_t size = 300; size <= 300000; size *= 10) {
-			struct sample s = make_sample(harness_compressions[c], size);
+			struct sample s = make_sample(c, size);
 			uint8_t *stream = test_alloc(s.stream_size), *first = test_alloc(size);
 
 			for (int round = 0; round < (size > 3000 ? 60 : 1500); round++) {

@@ -28,8 +28,7 @@ static void check_decodes(const uint8_t *stream, size_t stream_size, const uint8
 	cr_assert(outcome.result == 0 && memcmp(outcome.dest, data, size) == 0, "%zu bytes", size);
 }
 
-/* Stretches that call for each kind of block, and for the shortest and longest codes, matches and distances.
- */
+/* Stretches for each kind of block, and for the shortest and longest codes, matches and distances. */
 static void fill_varied(uint8_t *data, size_t size, uint64_t *random)
 {
 	for (size_t at = 0, end; at < size; at = end) {

@@ -13,10 +13,6 @@ enum {
 	GUARD = 0x5a,
 };
 
-const enum dstor_compression harness_compressions[5] = {DSTOR_COMPRESSION_ZLIB, DSTOR_COMPRESSION_DEFLATE,
-							DSTOR_COMPRESSION_ZSTD, DSTOR_COMPRESSION_LZ4,
-							DSTOR_COMPRESSION_GDEFLATE};
-
 struct dstor_decoder *harness_decoder(void)
 {
 	static struct dstor_decoder *decoder;

@@ -1,6 +1,7 @@
 /* Runs pipelines as the engine does, and checks on every run what pipeline.h promises of memory. */
 #pragma once
 
+#include "codec/compression.h"
 #include "codec/pipeline.h"
 
 #include "tests/support/support.h"
@@ -8,8 +9,6 @@
 enum {
 	HARNESS_STALE = 0xee /* what the destination and the scratch memory hold before a run */
 };
-
-extern const enum dstor_compression harness_compressions[5];
 
 struct outcome {
 	int result;

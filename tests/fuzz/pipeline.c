@@ -4,6 +4,7 @@
  */
 #include "base/util.h"
 #include "codec/compress.h"
+#include "codec/compression.h"
 #include "engine/request.h"
 #include "tests/bcpack/paint.h"
 #include "tests/fuzz/fuzz.h"
@@ -252,7 +253,7 @@ void fuzz_make_seeds(void)
 	uint32_t variant = 0;
 
 	making_seeds = true;
-	for (int compression = 0; compression <= DSTOR_COMPRESSION_GDEFLATE; compression++) {
+	for (int compression = 0; compression < DSTOR_COMPRESSION_COUNT; compression++) {
 		struct dstor_stages stages = {.compression = (uint8_t)compression};
 
 		for (uint32_t size = 256; size <= 16384; size *= 4)
@@ -275,7 +276,7 @@ void fuzz_make_seeds(void)
 			.bcpack = 1, .block_format = (uint8_t)format, .element_bytes = 16};
 
 		add_seed(stages, 4096, 0, variant++);
-		stages.compression = (uint8_t)(format % (DSTOR_COMPRESSION_GDEFLATE + 1));
+		stages.compression = (uint8_t)(format % DSTOR_COMPRESSION_COUNT);
 		stages.shuffle = format == DSTOR_BLOCK_BC3;
 		stages.swizzle = format % 2 ? DSTOR_SWIZZLE_2D_FROM_ROWS : DSTOR_SWIZZLE_NONE;
 		add_seed(stages, stages.swizzle ? TILE : 4096, 0, variant++);

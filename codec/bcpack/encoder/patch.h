@@ -41,7 +41,6 @@ struct dstor_bcpack_encoder {
  */
 void dstor_bcpack_fit_plane(struct dstor_bcpack_encoder *encoder);
 
-/* Codes the first @columns times @rows of the encoder's blocks. False if the format cannot hold the result.
- */
+/* Codes the encoder's first @columns times @rows blocks. False if the format cannot hold the result. */
 bool dstor_bcpack_code_patch(struct dstor_bcpack_encoder *encoder, const struct bcpack_format *format,
 			     unsigned columns, unsigned rows, struct bcpack_output *output);

@@ -103,7 +103,7 @@ static char *line_of_asset(struct reading *reading, const struct dstor_asset *as
 	bool is_texture = asset->kind == DSTOR_ASSET_TEXTURE;
 
 	reading->load = (struct dstor_load){.struct_size = sizeof(reading->load), .name = asset->name};
-	assert_ok(dstor_buffer_create(reading->ds, asset->size, &reading->load.dest_buffer));
+	assert_ok(dstor_buffer_create(reading->ds, dstor_max(asset->size, 1), &reading->load.dest_buffer));
 	assert_ok(dstor_archive_load(reading->archive, reading->queue, &reading->load));
 	hashes.asset = finish(reading, asset->size);
 	if (is_texture) {
