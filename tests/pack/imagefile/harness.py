@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
@@ -34,55 +35,55 @@ TURNS = {
 Answer = collections.namedtuple("Answer", "code text pixels")
 
 
-def noise(height, width, samples, dtype=np.uint8, top=None):
+def noise(height: int, width: int, samples: int, dtype: Any = np.uint8, top: int | None = None) -> np.ndarray:
     random = np.random.default_rng([height, width, samples])
     if np.issubdtype(dtype, np.floating):
         return random.normal(0, 10, (height, width, samples)).astype(dtype)
     return random.integers(0, top or np.iinfo(dtype).max, (height, width, samples), dtype, endpoint=True)
 
 
-def runs(height, width, samples, dtype=np.uint8, top=None):
+def runs(height: int, width: int, samples: int, dtype: Any = np.uint8, top: int | None = None) -> np.ndarray:
     """Noise whose right half is flat in each row."""
     pixels = noise(height, width, samples, dtype, top)
     pixels[:, width // 2 :] = pixels[:, -1:]
     return pixels
 
 
-def to_pillow(pixels, mode=None):
+def to_pillow(pixels: np.ndarray, mode: str | None = None) -> Image.Image:
     mode = mode or ["L", "LA", "RGB", "RGBA"][pixels.shape[2] - 1]
     return Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
 
 
-def from_pillow(image):
+def from_pillow(image: Image.Image) -> np.ndarray:
     return np.atleast_3d(np.asarray(image))
 
 
-def saved(image, kind, **options):
+def saved(image: Image.Image, kind: str, **options: Any) -> bytes:
     file = io.BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()
 
 
-def opened(data):
+def opened(data: bytes) -> Image.Image:
     return Image.open(io.BytesIO(data))
 
 
-def scale(values, bits, dtype=np.uint8):
+def scale(values: np.ndarray, bits: int, dtype: Any = np.uint8) -> np.ndarray:
     return np.floor(values * (np.iinfo(dtype).max / (2**bits - 1)) + 0.5).astype(dtype)
 
 
-def pack_bits(samples, bits, order=">"):
+def pack_bits(samples: np.ndarray, bits: int, order: Any = ">") -> bytes:
     if bits % 8 == 0:
         return samples.astype(samples.dtype.newbyteorder(order)).tobytes()
     return np.packbits(samples.reshape(-1, 1) >> np.arange(bits)[::-1] & 1).tobytes()
 
 
-def exif(orientation, order="<"):
+def exif(orientation: int, order: str = "<") -> bytes:
     entries = struct.pack(order + "HHIH2xHHIH2x", 0x100, 3, 1, 5, 0x112, 3, 1, orientation)
     return (b"II" if order == "<" else b"MM") + struct.pack(order + "HIH", 42, 8, 2) + entries + bytes(4)
 
 
-def store(data, name):
+def store(data: bytes, name: str) -> str:
     path = os.path.join(FOLDER.name, name)
     if os.path.exists(path):
         os.unlink(path)
@@ -95,23 +96,25 @@ class Case(unittest.TestCase):
     """Each class has one converter, which must print nothing and end well."""
 
     extension = ""
+    printed: IO[bytes]
+    converter: Any
 
     @classmethod
-    def setUpClass(cls):
+    def setUpClass(cls) -> None:
         cls.printed = tempfile.TemporaryFile()
         cls.converter = subprocess.Popen(
             [os.environ["IMAGEFILE_CONVERT"]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=cls.printed
         )
 
     @classmethod
-    def tearDownClass(cls):
+    def tearDownClass(cls) -> None:
         rest, _ = cls.converter.communicate()
         with cls.printed:
             cls.printed.seek(0)
             printed = (rest + cls.printed.read()).decode(errors="replace")
         assert not printed and cls.converter.returncode == 0, (cls.converter.returncode, printed)
 
-    def ask(self, *paths):
+    def ask(self, *paths: str) -> Answer:
         self.converter.stdin.write("\t".join(paths).encode() + b"\n")
         self.converter.stdin.flush()
         code, text = self.converter.stdout.readline().decode()[:-1].split(" ", 1)
@@ -123,10 +126,10 @@ class Case(unittest.TestCase):
         self.assertEqual(self.converter.stdout.readinto(pixels.data.cast("B")), pixels.nbytes)
         return Answer(0, loss, pixels)
 
-    def read(self, data):
+    def read(self, data: bytes) -> Answer:
         return self.ask(store(data, "in" + self.extension))
 
-    def written(self, data, extension):
+    def written(self, data: bytes, extension: str) -> tuple[bytes, str]:
         """The file that we make of another, and the words for what it lost."""
         path = os.path.join(FOLDER.name, "out" + extension)
         answer = self.ask(store(data, "in" + self.extension), path)
@@ -134,22 +137,22 @@ class Case(unittest.TestCase):
         with open(path, "rb") as file:
             return file.read(), answer.text
 
-    def assert_same(self, got, want, within=0):
+    def assert_same(self, got: np.ndarray, want: np.ndarray, within: float = 0) -> None:
         self.assertEqual((got.shape, got.dtype), (want.shape, want.dtype))
         if not np.array_equal(got, want, equal_nan=True):
             self.assertLessEqual(np.abs(got.astype(float) - want).max(), within)
 
-    def assert_reads(self, data, want, within=0):
+    def assert_reads(self, data: bytes, want: np.ndarray, within: float = 0) -> None:
         answer = self.read(data)
         self.assertEqual(answer.code, 0, answer.text)
         self.assert_same(answer.pixels, want, within)
 
-    def assert_refused(self, data, code, words):
+    def assert_refused(self, data: bytes, code: int, words: str) -> None:
         answer = self.read(data)
         self.assertEqual(answer.code, code, answer.text)
         self.assertIn(words, answer.text)
 
-    def assert_every_cut_fails(self, data):
+    def assert_every_cut_fails(self, data: bytes) -> None:
         self.assertEqual(self.read(data).code, 0)
         for size in range(len(data)):
             answer = self.read(data[:size])
@@ -157,7 +160,7 @@ class Case(unittest.TestCase):
             if size >= 4:
                 self.assertIn("truncated", answer.text, f"{size} of {len(data)} bytes")
 
-    def assert_survives_damage(self, data, rounds=150):
+    def assert_survives_damage(self, data: bytes, rounds: int = 150) -> None:
         random = np.random.default_rng(len(data))
         for _ in range(rounds):
             damaged = bytearray(data)
@@ -166,18 +169,18 @@ class Case(unittest.TestCase):
             answer = self.read(damaged)
             self.assertIn(answer.code, [0, errno.EBADMSG, errno.ENOTSUP, errno.E2BIG], answer.text)
 
-    def measure(self, data):
+    def measure(self, data: bytes) -> tuple[int, int]:
         """The errno of reading, and the bytes of memory that it touched."""
         line = store(data, "in" + self.extension) + "\n"
         command = [os.environ["IMAGEFILE_CONVERT"], "--measure"]
         kib, code, _ = subprocess.check_output(command, input=line, text=True).split(" ", 2)
         return -int(code), int(kib) * 1024
 
-    def assert_refused_cheaply(self, data, code, words):
+    def assert_refused_cheaply(self, data: bytes, code: int, words: str) -> None:
         self.assert_refused(data, code, words)
         self.assertLess(self.measure(data)[1], 32 << 20)
 
-    def assert_reads_in_little_more_than(self, data, size):
+    def assert_reads_in_little_more_than(self, data: bytes, size: int) -> None:
         if os.environ.get("IMAGEFILE_SANITIZER", "none") != "none":
             self.skipTest("a sanitizer's own memory would count")
         code, touched = self.measure(data)

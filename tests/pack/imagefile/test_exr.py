@@ -3,9 +3,13 @@ import errno
 import itertools
 import struct
 import zlib
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from harness import Case, noise, runs, store
+
+Box = tuple[int, ...]
 
 NONE, RLE, ZIPS, ZIP, PIZ, PXR24, B44, B44A, DWAA, DWAB = range(10)
 WRITE_RGBA, WRITE_YC = 0x0F, 0x30
@@ -15,17 +19,24 @@ MIPMAP, RIPMAP = 1, 2
 LIBRARY = ctypes.CDLL("libOpenEXR.so")
 
 
-def call(name, *arguments):
+def call(name: str, *arguments: object) -> ctypes.c_void_p:
     function = getattr(LIBRARY, "Imf" + name)
     function.restype = ctypes.c_void_p
     return ctypes.c_void_p(function(*arguments))
 
 
-def frame(pixels):
+def frame(pixels: np.ndarray) -> tuple[object, ...]:
     return ctypes.c_void_p(pixels.ctypes.data), ctypes.c_size_t(1), ctypes.c_size_t(pixels.shape[1])
 
 
-def by_library(pixels, compression, tile=0, levels=0, channels=WRITE_RGBA, upwards=False):
+def by_library(
+    pixels: np.ndarray,
+    compression: int,
+    tile: int = 0,
+    levels: int = 0,
+    channels: int = WRITE_RGBA,
+    upwards: bool = False,
+) -> tuple[bytes, np.ndarray]:
     """A file of RGBA halves, and what the library reads from it."""
     height, width, _ = pixels.shape
     path, header = store(b"", "made.exr").encode(), call("NewHeader")
@@ -56,11 +67,11 @@ def by_library(pixels, compression, tile=0, levels=0, channels=WRITE_RGBA, upwar
         return made.read(), back.astype(np.float32)
 
 
-def attribute(name, kind, data):
+def attribute(name: str, kind: str, data: bytes) -> bytes:
     return f"{name}\0{kind}\0".encode() + struct.pack("<I", len(data)) + data
 
 
-def header(types, data, display, compression):
+def header(types: dict[str, int], data: Box, display: Box, compression: int) -> bytes:
     channels = b"".join(name.encode() + struct.pack("<xI4xII", kind, 1, 1) for name, kind in sorted(types.items()))
     return (
         attribute("channels", "chlist", channels + b"\0")
@@ -74,12 +85,18 @@ def header(types, data, display, compression):
     )
 
 
-def zipped(row):
+def zipped(row: bytes) -> bytes:
     split = np.frombuffer(row[0::2] + row[1::2], np.uint8)
     return min(row, zlib.compress((np.diff(split, prepend=np.uint8(128)) + 128).tobytes()), key=len)
 
 
-def exr(planes, origin=(0, 0), display=None, compression=NONE, parts=1):
+def exr(
+    planes: dict[str, np.ndarray],
+    origin: tuple[int, int] = (0, 0),
+    display: Box | None = None,
+    compression: int = NONE,
+    parts: int = 1,
+) -> bytes:
     height, width = next(iter(planes.values())).shape
     data = (*origin, origin[0] + width - 1, origin[1] + height - 1)
     types = {name: ["uint32", "float16", "float32"].index(plane.dtype.name) for name, plane in planes.items()}
@@ -99,37 +116,39 @@ def exr(planes, origin=(0, 0), display=None, compression=NONE, parts=1):
     return start + offsets.astype("<u8").tobytes() + b"".join(chunks)
 
 
-def planes(names, pixels):
+def planes(names: Iterable[str], pixels: np.ndarray) -> dict[str, np.ndarray]:
     return {name: pixels[..., c] for c, name in enumerate(names)}
 
 
-def claim(data, display=None):
+def claim(data: Box, display: Box | None = None) -> bytes:
     return b"v/1\1\2\0\0\0" + header({"Y": 1}, data, display or data, ZIP) + bytes(20000)
 
 
 class Exr(Case):
     extension = ".exr"
 
-    def test_the_cpp_library_reads_the_same(self):
-        layouts = [{}, {"upwards": True}, {"tile": 16}, {"tile": 7, "levels": MIPMAP}, {"tile": 64}]
+    def test_the_cpp_library_reads_the_same(self) -> None:
+        layouts: list[dict[str, Any]] = [{}, {"upwards": True}, {"tile": 16}, {"tile": 64}]
+        layouts += [{"tile": 7, "levels": MIPMAP}]
         for compression, size, layout in itertools.product(range(DWAA), [(1, 1), (33, 2), (35, 49)], layouts):
             with self.subTest(compression=compression, size=size, **layout):
-                pixels = runs(*size, 4, np.float16)
+                pixels = runs(size[0], size[1], 4, np.float16)
                 pixels[size[0] // 2 :] = 0.5
                 data, want = by_library(pixels, compression, **layout)
                 self.assert_reads(data, want)
                 if compression < B44:
                     self.assert_same(want, pixels.astype(np.float32))
 
-    def test_floats_keep_every_bit(self):
+    def test_floats_keep_every_bit(self) -> None:
         pixels = runs(3, 40, 4, np.float32)
         pixels[0, 0] = np.inf, np.nan, 1e-40, 0
         pixels[..., 1] = pixels[..., 1].astype(np.float16)
-        mixed = {**planes("RGBA", pixels), "G": pixels[..., 1].astype(np.float16), "Id": np.ones((3, 40), np.uint32)}
+        mixed = planes("RGBA", pixels)
+        mixed.update(G=pixels[..., 1].astype(np.float16), Id=np.ones((3, 40), np.uint32))
         for compression in NONE, ZIPS:
             self.assert_reads(exr(mixed, compression=compression), pixels)
 
-    def test_which_channels_make_the_picture(self):
+    def test_which_channels_make_the_picture(self) -> None:
         pixels = noise(2, 3, 4, np.float32)
         for names, samples in (
             ("Y", 1),
@@ -142,10 +161,10 @@ class Exr(Case):
             (["Layer.Combined." + name for name in "RGBA"], 4),
         ):
             self.assert_reads(exr(planes(names, pixels)), pixels[..., :samples])
-        self.assert_reads(exr({"B": pixels[..., 2]}), pixels[..., :3] * np.float32([0, 0, 1]))
+        self.assert_reads(exr({"B": pixels[..., 2]}), pixels[..., :3] * np.array([0, 0, 1], np.float32))
         self.assert_reads(exr(planes("RGB", pixels), parts=2), pixels[..., :3])
 
-    def test_the_display_window_is_shown(self):
+    def test_the_display_window_is_shown(self) -> None:
         pixels = noise(4, 5, 4, np.float32)
         world = np.pad(pixels, [(8, 8), (8, 8), (0, 0)])
         for x0, y0, x1, y1 in (0, 0, 19, 18), (9, 9, 10, 10), (6, 10, 9, 15), (0, 0, 3, 3), (14, 8, 16, 11):
@@ -153,27 +172,27 @@ class Exr(Case):
             self.assert_reads(data, world[y0 : y1 + 1, x0 : x1 + 1])
         self.assert_reads(exr(planes("RGBA", pixels), (100, -7), (0, 0, 4, 3)), pixels)
 
-    def test_truncation_and_damage(self):
+    def test_truncation_and_damage(self) -> None:
         pixels = runs(3, 5, 4, np.float16)
         files = [by_library(pixels, ZIP)[0], by_library(pixels, NONE, 4, MIPMAP)[0]]
         for data in *files, exr(planes("Y", pixels)), exr(planes("Y", pixels), parts=2):
             self.assert_every_cut_fails(data)
             self.assert_survives_damage(data, 60)
 
-    def test_a_short_chunk_is_an_error(self):
+    def test_a_short_chunk_is_an_error(self) -> None:
         data = exr({"Y": np.zeros((1, 4), np.float32)})
         for size, compression in itertools.product([0, 8], [NONE, ZIPS]):
             short = data[:-20] + struct.pack("<I", size) + data[-16:]
             short = short.replace(b"\1\0\0\0\0dataWindow", b"\1\0\0\0%cdataWindow" % compression)
             self.assert_refused(short, errno.EBADMSG, "damaged")
 
-    def test_sizes(self):
+    def test_sizes(self) -> None:
         self.assert_refused(claim((0, 0, 32768, 0)), errno.E2BIG, "32769x1")
         self.assert_refused(claim((0, 0, 0, 0), (0, -5, 0, 10**6)), errno.E2BIG, "1x1000006")
         self.assert_refused_cheaply(claim((0, 0, 32767, 32767)), errno.EBADMSG, "too short")
         self.assert_refused_cheaply(claim((0, 0, 0, 0), (0, 0, 32767, 32767)), errno.ENOTSUP, "display window")
 
-    def test_other_kinds_are_named(self):
+    def test_other_kinds_are_named(self) -> None:
         pixels = noise(4, 4, 4, np.float16)
         self.assert_refused(by_library(pixels, DWAA)[0], errno.ENOTSUP, "DWAA")
         self.assert_refused(by_library(pixels, ZIP, 4, RIPMAP)[0], errno.ENOTSUP, "ripmaps")

@@ -5,12 +5,15 @@ import fcntl
 import io
 import json
 import os
+import pathlib
 import select
-import shutil
 import signal
+from typing import Any
 
 import numpy as np
 from PIL import Image
+
+Point = tuple[float, float]
 
 PATIENCE = 300  # seconds for any one answer
 
@@ -51,7 +54,7 @@ SETTLE = """(async () => {
 })()"""
 
 
-def high_pipe():
+def high_pipe() -> list[int]:
     """Its ends are clear of 3 and 4, which Chromium wants."""
     ends = os.pipe()
     moved = [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 10) for end in ends]
@@ -61,12 +64,12 @@ def high_pipe():
 
 
 class Browser:
-    def __init__(self, folder):
+    def __init__(self, folder: pathlib.Path) -> None:
         its_input, self.output = high_pipe()
         self.input, its_output = high_pipe()
         self.log = folder / "chromium.log"
-        self.pid = os.posix_spawn(
-            shutil.which("chromium"),
+        self.pid = os.posix_spawnp(
+            "chromium",
             ["chromium", *FLAGS, f"--user-data-dir={folder}/profile", "about:blank"],
             {"PATH": os.environ["PATH"], "HOME": str(folder), "DBUS_SESSION_BUS_ADDRESS": "disabled:",
              "DBUS_SYSTEM_BUS_ADDRESS": "disabled:"},
@@ -82,15 +85,15 @@ class Browser:
         os.close(its_output)
         self.unread = b""
         self.calls = 0
-        self.session = {}
-        self.events = []
+        self.session: dict[str, str] = {}
+        self.events: list[Any] = []
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in "Page", "Runtime", "Network", "Log":
             self.call(f"{domain}.enable")
         self.resize(1100, 760)
 
-    def close(self):
+    def close(self) -> None:
         """Closing the pipe makes it quit in good order. Its group then holds only what would linger."""
         os.close(self.output)
         while select.select([self.input], [], [], 30)[0] and os.read(self.input, 1 << 16):
@@ -99,7 +102,7 @@ class Browser:
         os.killpg(self.pid, signal.SIGKILL)
         os.waitpid(self.pid, 0)
 
-    def receive(self):
+    def receive(self) -> Any:
         while b"\0" not in self.unread:
             ready = select.select([self.input], [], [], PATIENCE)[0]
             more = os.read(self.input, 1 << 20) if ready else b""
@@ -111,7 +114,7 @@ class Browser:
             self.events.append(message)
         return message
 
-    def call(self, method, **params):
+    def call(self, method: str, **params: Any) -> Any:
         self.calls += 1
         request = {"id": self.calls, "method": method, "params": params, **self.session}
         os.write(self.output, json.dumps(request).encode() + b"\0")
@@ -120,26 +123,26 @@ class Browser:
         assert "error" not in reply, (method, reply)
         return reply["result"]
 
-    def seen(self, method):
+    def seen(self, method: str) -> list[Any]:
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def evaluate(self, expression):
+    def evaluate(self, expression: str) -> Any:
         reply = self.call("Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True)
         assert "exceptionDetails" not in reply, (expression, reply)
         return reply["result"].get("value")
 
-    def settle(self):
+    def settle(self) -> None:
         self.evaluate(SETTLE)
 
-    def until(self, condition):
+    def until(self, condition: str) -> None:
         self.evaluate(f"(async () => {{ while (!({condition})) await new Promise(requestAnimationFrame); }})()")
 
-    def resize(self, width, height, density=1):
+    def resize(self, width: int, height: int, density: float = 1) -> None:
         self.density = density
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=density,
                   mobile=False)
 
-    def open(self, path):
+    def open(self, path: pathlib.Path) -> None:
         self.call("Page.setLifecycleEventsEnabled", enabled=True)
         self.events = []
         loader = self.call("Page.navigate", url=path.as_uri())["loaderId"]
@@ -148,27 +151,27 @@ class Browser:
         assert not self.faults(), self.faults()
         self.settle()
 
-    def faults(self):
+    def faults(self) -> list[Any]:
         """Since open(): exceptions, complaints such as a refused load, and requests for anything but the page."""
         complaints = [e for e in self.seen("Log.entryAdded") if e["entry"]["level"] == "error"]
         return self.seen("Runtime.exceptionThrown") + complaints + self.seen("Network.requestWillBeSent")[1:]
 
-    def of(self, selector, expression):
+    def of(self, selector: str, expression: str) -> Any:
         return self.evaluate(f"document.querySelector({json.dumps(selector)}).{expression}")
 
-    def text(self, selector):
+    def text(self, selector: str) -> str:
         return self.of(selector, "textContent")
 
-    def box(self, selector):
+    def box(self, selector: str) -> dict[str, float]:
         return self.of(selector, "getBoundingClientRect().toJSON()")
 
-    def shows(self, selector):
+    def shows(self, selector: str) -> bool:
         return self.box(selector)["width"] > 0
 
-    def mouse(self, kind, x, y, **more):
+    def mouse(self, kind: str, x: float, y: float, **more: Any) -> None:
         self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **more)
 
-    def drag(self, start, end, clicks=1):
+    def drag(self, start: Point, end: Point, clicks: int = 1) -> None:
         self.mouse("Moved", *start)
         self.mouse("Pressed", *start, button="left", clickCount=clicks)
         if end != start:
@@ -176,30 +179,30 @@ class Browser:
         self.mouse("Released", *end, button="left", clickCount=clicks)
         self.settle()
 
-    def middle(self, selector):
+    def middle(self, selector: str) -> Point:
         box = self.box(selector)
         assert box["width"], f"{selector} is hidden"
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
-    def click(self, selector, clicks=1):
+    def click(self, selector: str, clicks: int = 1) -> None:
         point = self.middle(selector)
         self.drag(point, point, clicks)
 
-    def press(self, *keys):
+    def press(self, *keys: str) -> None:
         codes = {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
         for key in keys:
             for kind in "rawKeyDown", "keyUp":
                 self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=codes.get(key, 0))
         self.settle()
 
-    def slide(self, selector, steps):
+    def slide(self, selector: str, steps: int) -> None:
         """The last step is a key, which is what the page hears of."""
         self.of(selector, f"step{'Up' if steps > 0 else 'Down'}({abs(steps) - 1})")
         self.of(selector, "focus()")
         self.press("ArrowRight" if steps > 0 else "ArrowLeft")
         self.of(selector, "blur()")
 
-    def screenshot(self):
+    def screenshot(self) -> np.ndarray:
         """Rows of RGB."""
         png = base64.b64decode(self.call("Page.captureScreenshot", optimizeForSpeed=True)["data"])
         return np.asarray(Image.open(io.BytesIO(png)).convert("RGB")).astype(int)

@@ -4,21 +4,23 @@ import json
 import math
 import os
 import unittest
+from typing import Any
 
 import numpy as np
 from fixture import AWKWARD_NAME, R8, RG8_SNORM, RGBA8, RGBA32F, Case, noise, write_dds, write_png
+from numpy.typing import ArrayLike
 from PIL import Image
 
 
-def psnr(a, b, peak=255):
+def psnr(a: ArrayLike, b: ArrayLike, peak: float = 255) -> float:
     return 10 * math.log10(peak**2 / np.mean((np.asarray(a, float) - b) ** 2))
 
 
-def ssim(a, b):
+def ssim(a: np.ndarray, b: np.ndarray) -> float:
     bell = np.exp(-np.arange(-5, 6) ** 2 / 4.5)
     window = np.outer(bell, bell) / bell.sum() ** 2
 
-    def mean(values):
+    def mean(values: np.ndarray) -> np.ndarray:
         return np.tensordot(np.lib.stride_tricks.sliding_window_view(values, (11, 11)), window)
 
     a, b = a / 255, b / 255
@@ -29,15 +31,15 @@ def ssim(a, b):
     )
 
 
-def spoiled(pixels, seed=1):
+def spoiled(pixels: np.ndarray, seed: int = 1) -> np.ndarray:
     return pixels ^ (noise(*pixels.shape, seed=seed) & 31)
 
 
 class Compare(Case):
-    def compare(self, *arguments):
+    def compare(self, *arguments: str) -> Any:
         return json.loads(self.dspack("compare", "--json", *arguments), parse_constant=self.fail)
 
-    def test_each_channel_of_two_images(self):
+    def test_each_channel_of_two_images(self) -> None:
         a = noise(37, 211, 4) // 2
         b = spoiled(a)
         got = self.compare(write_png("a.png", a), write_png("b.png", b))
@@ -49,7 +51,7 @@ class Compare(Case):
             self.assertAlmostEqual(channel["largest_error"] * 255, 31, 4)
         self.assertRegex(self.dspack("compare", "a.png", "b.png"), rf"0 211x37 +RGBA +{psnr(a, b):.2f} .* 31.0\n")
 
-    def test_each_mip_is_over_all_layers_and_alpha_counts_in_all_or_none(self):
+    def test_each_mip_is_over_all_layers_and_alpha_counts_in_all_or_none(self) -> None:
         a = [[noise(12 >> m, 20 >> m, 4, seed=layer) for m in range(3)] for layer in range(3)]
         for mip in a[0] + a[1] + a[2][:2]:
             mip[..., 3] = 255
@@ -67,7 +69,7 @@ class Compare(Case):
         self.assertEqual(got["notes"], ["Alpha is not compared: A is opaque, but B is not."])
         self.assertIsNone(self.compare(write_png("face.png", b[2][0]), "b.dds", "--layer", "2")["psnr"])
 
-    def test_a_volume_in_an_archive_with_fewer_mips(self):
+    def test_a_volume_in_an_archive_with_fewer_mips(self) -> None:
         a = [noise(4 >> m, 8 >> m, 8 >> m, 1) for m in range(3)]
         b = [spoiled(mip) for mip in a[:2]]
         self.dspack("create", "b.dspk", write_dds("b.dds", R8, [b]))
@@ -77,9 +79,10 @@ class Compare(Case):
         self.dspack("compare", "a.dds", "b.dspk:b.dds", "--host", "daemon", status=1, says="no-daemon")
         self.assertIn("From mip 2 on, only A", got["notes"][0])
 
-    def test_an_image_gets_the_mips_that_the_encoder_makes(self):
+    def test_an_image_gets_the_mips_that_the_encoder_makes(self) -> None:
         write_png("a.png", noise(26, 45, 4))
-        ways = [[], ["--srgb"], ["--linear"], ["--normal-map"], ["--no-alpha"], ["--alpha-coverage", "0.7"]]
+        ways: list[list[str]] = [[], ["--srgb"], ["--linear"], ["--normal-map"], ["--no-alpha"]]
+        ways += [["--alpha-coverage", "0.7"]]
         for name in "rgba16", "rg16", "rgba16f":
             for way in ways:
                 with self.subTest(name=name, way=way):
@@ -92,7 +95,7 @@ class Compare(Case):
         self.assertEqual(self.compare("b.dds", "a.png")["filter"], "srgb")
         self.assertIn("A is an image: its mips were filtered", self.dspack("compare", "a.png", "b.dds"))
 
-    def test_blocks_measure_as_pillow_decodes_them(self):
+    def test_blocks_measure_as_pillow_decodes_them(self) -> None:
         a = noise(18, 22, 3)
         write_png("a.png", a)
         for name, channels in ("bc7", 3), ("bc5", 2):
@@ -101,7 +104,7 @@ class Compare(Case):
                 want = psnr(a[..., :channels], np.asarray(image)[..., :channels])
             self.assertAlmostEqual(self.compare("a.png", "b.dds")["psnr"], want, delta=0.05)
 
-    def test_angles_between_an_image_and_a_signed_texture(self):
+    def test_angles_between_an_image_and_a_signed_texture(self) -> None:
         a, b = noise(9, 9, 3), noise(9, 9, 2).view(np.int8) // 2
         first, second = a / 127.5 - 1, b / 127
         second = np.dstack([second, np.sqrt(1 - (second**2).sum(-1))])
@@ -112,20 +115,20 @@ class Compare(Case):
         self.assertAlmostEqual(got["psnr"], psnr(first[..., :2], second[..., :2], 2), 4)
         self.assertIn(f" {angles.mean():.3f} ", self.dspack("compare", "a.png", "b.dds", "--normal-map"))
 
-    def test_bright_and_broken_floats(self):
-        a = np.float32([[[1000, 2, math.inf, 1], [math.nan, 5, 6, 1]]])
-        b = np.float32([[[1000, 2, 3, 1], [math.nan, 5, 9, 1]]])
+    def test_bright_and_broken_floats(self) -> None:
+        a = np.array([[[1000, 2, math.inf, 1], [math.nan, 5, 6, 1]]], np.float32)
+        b = np.array([[[1000, 2, 3, 1], [math.nan, 5, 9, 1]]], np.float32)
         got = self.compare(write_dds("a.dds", RGBA32F, [[a]]), write_dds("b.dds", RGBA32F, [[b]]))
         self.assertEqual((got["peak"], got["largest_error"], got["not_finite"]), (1000, 3, 1))
         self.assertIn("NaN or infinity", self.dspack("compare", "a.dds", "b.dds"))
 
-    def test_any_name(self):
+    def test_any_name(self) -> None:
         odd, text = write_png(AWKWARD_NAME, noise(1, 1)), write_png(AWKWARD_NAME[:-1], noise(1, 1))
         got = self.compare(odd, text)
         self.assertEqual((got["a"]["name_hex"], got["b"]["name"]), (os.fsencode(odd).hex(), text))
         self.assertNotIn("\x1b", self.dspack("compare", odd, text))
 
-    def test_what_cannot_be_compared_is_named(self):
+    def test_what_cannot_be_compared_is_named(self) -> None:
         write_png("a.png", noise(4, 5))
         write_png("b.png", noise(5, 4))
         write_dds("array.dds", R8, [[noise(4, 5, 1)]] * 2)

@@ -6,6 +6,7 @@ import struct
 import subprocess
 import tempfile
 import unittest
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -16,17 +17,19 @@ RGBA32F, RGBA16, RGBA8, RG8_SNORM, R8, BC1 = 2, 11, 28, 51, 61, 71  # as DXGI nu
 AWKWARD_NAME = "<!--<script>x</script><img src=x onerror=alert(1)>\"'`${1}\\ &amp;\u00e9\U0001f600\u2028\x1b\udcff"
 
 
-def noise(*shape, dtype=np.uint8, seed=0):
+def noise(*shape: int, dtype: type = np.uint8, seed: int = 0) -> np.ndarray:
     return np.random.default_rng([seed, *shape]).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
-def write_png(name, pixels):
+def write_png(name: str, pixels: np.ndarray) -> str:
     pathlib.Path(name).parent.mkdir(exist_ok=True)
     Image.fromarray(pixels).save(name, "PNG", compress_level=1)
     return name
 
 
-def write_dds(name, dxgi, layers, size=None, cube=False):
+def write_dds(
+    name: str, dxgi: int, layers: list[list[np.ndarray]], size: tuple[int, int] | None = None, cube: bool = False
+) -> str:
     """@layers is a list of mips for each layer. A mip has rows, columns and samples, after slices if a volume."""
     first = layers[0][0]
     is_volume = first.ndim == 4
@@ -42,16 +45,18 @@ def write_dds(name, dxgi, layers, size=None, cube=False):
 
 
 class Case(unittest.TestCase):
-    def setUp(self):
+    def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory(prefix="dstor-quality-")
         self.addCleanup(folder.cleanup)
         os.chdir(folder.name)
         os.environ["DSTOR_SOCKET"] = f"{folder.name}/no-daemon"
 
-    def dspack(self, command, *arguments, status=0, says="", **options):
+    def dspack(
+        self, command: str, *arguments: str | pathlib.Path, status: int = 0, says: str = "", **options: Any
+    ) -> str:
         host = ["--host", "embedded"] if command in ("compare", "view") else []
         line = [os.environ["DSPACK"], command, *host, *arguments]
-        result = subprocess.run(line, capture_output=True, check=False, **options)
+        result: subprocess.CompletedProcess[Any] = subprocess.run(line, capture_output=True, check=False, **options)
         self.assertEqual(result.returncode, status, result.stderr)
         self.assertIn(says, result.stderr.decode())
         return result.stdout.decode()

@@ -11,48 +11,50 @@ import unittest
 
 import export
 import numpy as np
-from browser import Browser
+from browser import Browser, Point
 from fixture import AWKWARD_NAME, BC1, R8, RG8_SNORM, RGBA8, RGBA16, RGBA32F, Case, noise, write_dds, write_png
 
 BACKGROUND = (22, 22, 22)
 NO_ERROR, HALF_ERROR, FULL_ERROR = (0, 0, 0), (205, 46, 85), (255, 255, 220)
 
 
-def to_srgb(light):
+def to_srgb(light: np.ndarray) -> np.ndarray:
     light = np.clip(light, 0, 1)
     return 255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
-def to_light(pixels):
+def to_light(pixels: np.ndarray) -> np.ndarray:
     return np.where(pixels <= 10, pixels / 255 / 12.92, ((pixels / 255 + 0.055) / 1.055) ** 2.4)
 
 
-def enlarged(pixels, factor):
+def enlarged(pixels: np.ndarray, factor: int) -> np.ndarray:
     return pixels.repeat(factor, 0).repeat(factor, 1)
 
 
-def grey(values):
+def grey(values: np.ndarray) -> np.ndarray:
     return np.dstack([values] * 3)
 
 
 class Page(Case):
+    browser: Browser
+
     @classmethod
-    def setUpClass(cls):
+    def setUpClass(cls) -> None:
         folder = tempfile.mkdtemp(prefix="dstor-browser-")
         cls.addClassCleanup(shutil.rmtree, folder, ignore_errors=True)
         cls.browser = Browser(pathlib.Path(folder))
         cls.addClassCleanup(cls.browser.close)
 
-    def tearDown(self):
+    def tearDown(self) -> None:
         self.assertEqual(self.browser.faults(), [])
 
-    def open(self, *arguments):
+    def open(self, *arguments: str | pathlib.Path) -> Browser:
         page = pathlib.Path(f"{len(os.listdir())}.html").absolute()
         self.dspack("view", *arguments, "-o", page)
         self.browser.open(page)
         return self.browser
 
-    def picture(self):
+    def picture(self) -> np.ndarray:
         """All of the stage that is not background, between its top and bottom margins. Notes where that lies."""
         box, density = self.browser.box("#stage"), self.browser.density
         top = math.ceil((box["top"] + 40) * density)
@@ -63,23 +65,24 @@ class Page(Case):
         self.corner = np.array([columns[0], top + rows[0]])
         return stage[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
 
-    def check(self, want, margin=0):
+    def check(self, want: np.ndarray, margin: float = 0) -> None:
         np.testing.assert_allclose(self.picture(), want, 0, margin)
 
-    def point(self, x, y):
+    def point(self, x: int, y: int) -> Point:
         """Of a pixel of the last picture()."""
-        return ((self.corner + (x, y)) / self.browser.density).tolist()
+        across, down = ((self.corner + (x, y)) / self.browser.density).tolist()
+        return across, down
 
-    def hover(self, x, y):
+    def hover(self, x: int, y: int) -> list[list[str]]:
         self.browser.mouse("Moved", *self.point(x, y))
         self.browser.settle()
         return self.table("#values")
 
-    def table(self, selector):
+    def table(self, selector: str) -> list[list[str]]:
         rows = f"[...document.querySelector('{selector}').rows].slice(1)"
         return self.browser.evaluate(f"{rows}.map((row) => [...row.cells].slice(1).map((cell) => cell.textContent))")
 
-    def test_channels_and_the_colour_under_zero_alpha(self):
+    def test_channels_and_the_colour_under_zero_alpha(self) -> None:
         pixels = noise(40, 50, 4)
         pixels[:10, :, 3], pixels[10:20, :, 3] = 0, 255
         browser = self.open(write_png("a.png", pixels))
@@ -101,7 +104,7 @@ class Page(Case):
         self.assertEqual(browser.text("#position"), "7, 3")
         self.assertEqual(self.hover(50, 3), [[""]] * 4)
 
-    def test_zoom_and_pan(self):
+    def test_zoom_and_pan(self) -> None:
         pixels = noise(60, 400, 3)
         browser = self.open(write_png("a.png", pixels))
         fitted = self.picture().shape
@@ -127,14 +130,14 @@ class Page(Case):
         browser.click("#fit")
         self.assertEqual(self.picture().shape, fitted)
 
-    def test_premultiplied_colour_is_not_weighted_again(self):
-        pixels = np.tile(np.uint8([50, 0, 0, 51]), (32, 32, 1))
+    def test_premultiplied_colour_is_not_weighted_again(self) -> None:
+        pixels = np.tile(np.array([50, 0, 0, 51], np.uint8), (32, 32, 1))
         path = pathlib.Path(write_dds("a.dds", RGBA8, [[pixels]]))
         path.write_bytes(path.read_bytes()[:144] + b"\2" + path.read_bytes()[145:])
         self.open(path).press("0")
         self.assertEqual(set((self.picture() @ [1, -1, 0]).flat), {50})
 
-    def test_a_dense_screen_gets_one_texel_for_each_of_its_pixels(self):
+    def test_a_dense_screen_gets_one_texel_for_each_of_its_pixels(self) -> None:
         pixels = noise(64, 64, 3)
         self.addCleanup(self.browser.resize, 1100, 760)
         self.browser.resize(800, 400, 2)
@@ -142,7 +145,7 @@ class Page(Case):
         self.check(pixels)
         self.assertEqual(self.hover(20, 40), [[str(value)] for value in pixels[40, 20]])
 
-    def test_mips_layers_and_slices(self):
+    def test_mips_layers_and_slices(self) -> None:
         faces = [[noise(32 >> m, 32 >> m, 1, seed=face) for m in range(3)] for face in range(6)]
         browser = self.open(write_dds("cube.dds", R8, faces, cube=True))
         browser.press("0")
@@ -161,8 +164,8 @@ class Page(Case):
         browser.press("]")
         self.check(grey(enlarged(volume[1][2], 2)))
 
-    def test_exposure_reaches_bright_floats(self):
-        light = np.float32(noise(32, 32, 4) * 4.001)
+    def test_exposure_reaches_bright_floats(self) -> None:
+        light = (noise(32, 32, 4) * 4.001).astype(np.float32)
         light[..., 3] = 1
         light[0, :2, :3] = [math.nan, 0, 0], [math.inf, -1, 1234.5]
         browser = self.open(write_dds("a.dds", RGBA32F, [[light]]))
@@ -173,7 +176,7 @@ class Page(Case):
         self.check(want, 1)
         self.assertEqual(self.hover(1, 0), [["Infinity"], ["-1"], ["1234.5"], ["1"]])
 
-    def test_sixteen_bits_survive(self):
+    def test_sixteen_bits_survive(self) -> None:
         deep = noise(32, 32, 4, dtype=np.uint16) >> 7
         browser = self.open(write_dds("a.dds", RGBA16, [[deep]]))
         browser.press("0", "c")
@@ -185,7 +188,7 @@ class Page(Case):
         browser.click("#exposure", clicks=2)
         self.assertEqual(browser.of("#exposure", "value"), "0")
 
-    def test_wipe_and_error_map(self):
+    def test_wipe_and_error_map(self) -> None:
         a = noise(200, 200, 3) // 2
         b = a.copy()
         b[:, :, 0] += 100
@@ -212,14 +215,14 @@ class Page(Case):
         self.check(np.where(in_top, FULL_ERROR, NO_ERROR))
         self.assertIn("8/255", browser.text("#error-legend"))
 
-    def test_the_error_map_shows_an_alpha_that_only_one_side_has(self):
+    def test_the_error_map_shows_an_alpha_that_only_one_side_has(self) -> None:
         pixels = noise(32, 32, 4) // 2
         self.open(write_png("a.png", pixels), "--against", write_png("b.png", pixels[..., :3])).press("0", "4")
         self.check(np.full((32, 32, 3), NO_ERROR))
         self.browser.press("a")
         self.check(np.full((32, 32, 3), FULL_ERROR))
 
-    def test_a_large_picture_is_averaged_and_hides_no_error(self):
+    def test_a_large_picture_is_averaged_and_hides_no_error(self) -> None:
         a = np.zeros((1280, 1280), np.uint8)
         a[::2], a[1::2] = np.arange(1280) % 200, 50
         b = a.copy()
@@ -230,7 +233,7 @@ class Page(Case):
         browser.press("4")
         self.assertEqual(np.argwhere(self.picture()[..., 0]).tolist(), [[250, 225]])
 
-    def test_a_signed_normal_map_against_its_image(self):
+    def test_a_signed_normal_map_against_its_image(self) -> None:
         stored = [noise(32 >> m, 32 >> m, 2).view(np.int8) // 2 for m in range(2)]
         pair = write_png("a.png", noise(32, 32, 3)), write_dds("b.dds", RG8_SNORM, [stored])
         browser = self.open(pair[1], "--against", pair[0], "--normal-map")
@@ -239,16 +242,17 @@ class Page(Case):
         flat = stored[1] / 127
         self.check(enlarged(127.5 * np.dstack([flat, np.sqrt(1 - (flat**2).sum(-1))]) + 127.5, 2), 1)
         mip = json.loads(self.dspack("compare", "--json", "--normal-map", *pair))["mips"][1]
-        self.assertEqual(self.table("#quality")[1][::3], [f"{mip['psnr']:.2f} dB", f"{mip['mean_angle_degrees']:.2f}\u00b0"])
+        want = [f"{mip['psnr']:.2f} dB", f"{mip['mean_angle_degrees']:.2f}\u00b0"]
+        self.assertEqual(self.table("#quality")[1][::3], want)
 
-    def test_tiles_are_those_of_the_archive(self):
+    def test_tiles_are_those_of_the_archive(self) -> None:
         """Each layer has 2x2 tiles of 512x256 and a tail. Each tile has more noise than the one before."""
         layers = [[np.zeros((96 >> m, 160 >> m, 8), np.uint8) for m in range(2)] for _ in range(2)]
         for i, (layer, y, x) in enumerate(np.ndindex(2, 2, 2)):
             layers[layer][0][64 * y : 64 * y + 3 * i + 1, 128 * x : 128 * x + 32] = noise(3 * i + 1, 32, 8)
         write_dds("a.dds", BC1, layers, (640, 384))
 
-        def streams(archive, *options):
+        def streams(archive: str, *options: str) -> list[str]:
             self.dspack("create", archive, "a.dds", *options)
             listed = json.loads(self.dspack("list", "--json", archive))["assets"][0]["streams"]
             sizes = [s["stored_size"] for s in listed]
@@ -276,7 +280,7 @@ class Page(Case):
         browser.settle()
         self.assertIn(f"{want[0]}, in a stream of 256.0 KiB", browser.text("#tile-info"))
 
-    def test_tiles_follow_a_volume_that_is_stored_mirrored(self):
+    def test_tiles_follow_a_volume_that_is_stored_mirrored(self) -> None:
         """Tiles are 64x32x32. Only the first is noise, which no codec shrinks."""
         volume = np.zeros((40, 48, 80, 1), np.uint8)
         volume[:32, :32, :64] = noise(32, 32, 64, 1)
@@ -293,7 +297,7 @@ class Page(Case):
         browser.slide("#slice", 1)
         self.assertRegex(browser.text("#tile-info"), r"Tile 0, 0 . \d+ B")
 
-    def test_names_stay_text(self):
+    def test_names_stay_text(self) -> None:
         name = write_png(AWKWARD_NAME[:-1], noise(2, 2))
         browser = self.open(name, "--against", write_dds(AWKWARD_NAME, RGBA8, [[noise(2, 2, 4)]]))
         self.assertEqual(browser.text(".side h1"), name)
