@@ -1,6 +1,8 @@
 /* docs/codecs.md gives these figures and their origin. */
 #include "encode/cost.h"
 
+#include "codec/compression.h"
+
 /* Picoseconds for a byte. */
 enum {
 	READ = 4000,   /* eight cores share a device of 2 GB/s */
@@ -18,7 +20,7 @@ enum {
 
 static const struct {
 	uint64_t for_input, for_output;
-} decompressing[] = {
+} decompressing[DSTOR_COMPRESSION_COUNT] = {
 	[DSTOR_COMPRESSION_NONE] = {0, 0},	    [DSTOR_COMPRESSION_ZLIB] = {2200, 900},
 	[DSTOR_COMPRESSION_ZSTD] = {0, 1400},	    [DSTOR_COMPRESSION_LZ4] = {0, 300},
 	[DSTOR_COMPRESSION_GDEFLATE] = {2200, 900}, /* only to break ties: auto keeps it for GPUs */

@@ -76,32 +76,32 @@ static int choose_format(struct dstor_target *target, const struct dstor_encode_
 	if (!format)
 		return dstor_fail(
 			EINVAL,
-			"'%s' is no format: use bc1 to bc5, bc6h, bc7, r8, rg8, rgba8, bgra8, r16, rg16, "
-			"rgba16, one of those three or r32, rg32, rgba32 with an f, or a DXGI name",
+			"'%s' is no format: use bc1 to bc5, bc6h, bc7, one such as r8, rgba8, rg16 or "
+			"rgba16f, or a DXGI name such as B5G6R5_UNORM",
 			options->format ? options->format : "");
 	if (options->flags & DSTOR_ENCODE_SRGB)
 		format = twin_of(format, "UNORM", "UNORM_SRGB");
 	if (options->flags & DSTOR_ENCODE_SIGNED)
 		format = twin_of(twin_of(format, "UNORM", "SNORM"), "UF16", "SF16");
 	if (strstr(format->name, "INT") || strstr(format->name, "TYPELESS") ||
-	    (format->bc && strcmp(format->channels, "rgba") != 0))
+	    (format->bc && strcmp(format->channels, "rgba") != 0) ||
+	    dstor_format_describe_image(format, &target->stored) < 0)
 		return dstor_fail(EINVAL, "images are not encoded to %s", format->name);
 	target->format = format;
 	return 0;
 }
 
-static int describe_format(struct dstor_target *target)
+static void set_range(struct dstor_target *target)
 {
 	const struct dstor_format *format = target->format;
 	bool is_snorm = strstr(format->name, "SNORM");
-	int r = dstor_format_describe_image(format, &target->stored);
-	bool has_sign = is_snorm || strstr(format->name, "SF16") || strstr(format->name, "16_FLOAT") ||
-			strstr(format->name, "32_FLOAT");
+	bool is_wide = strstr(format->name, "32_FLOAT") || strstr(format->name, "64_FLOAT");
+	bool has_sign =
+		is_snorm || strstr(format->name, "SF16") || strstr(format->name, "16_FLOAT") || is_wide;
 
 	target->is_normalised = is_snorm || target->stored.sample != DSTOR_SAMPLE_FLOAT;
-	target->highest = target->is_normalised ? 1 : strstr(format->name, "32_FLOAT") ? FLT_MAX : HALF_MAX;
+	target->highest = target->is_normalised ? 1 : is_wide ? FLT_MAX : HALF_MAX;
 	target->lowest = has_sign ? -target->highest : 0;
-	return r;
 }
 
 static bool has_both(uint32_t flags, uint32_t one, uint32_t other)
@@ -136,10 +136,10 @@ int dstor_target_init(struct dstor_target *target, const struct dstor_encode_opt
 
 	int r = choose_format(target, options);
 
-	if (r >= 0)
-		r = describe_format(target);
-	if (r >= 0)
-		r = check_options(target, options);
+	if (r < 0)
+		return r;
+	set_range(target);
+	r = check_options(target, options);
 	if (r < 0)
 		return r;
 	target->bc = (struct dstor_bc_options){

@@ -2,28 +2,24 @@
 
 #include "base/cleanup.h"
 #include "base/cli.h"
-#include "base/util.h"
+#include "codec/compression.h"
 
 #include <math.h>
 #include <string.h>
 
 struct pack_codec_name pack_codec_name(const struct dstor_stages *stages)
 {
-	static const char *const names[] = {
-		[DSTOR_COMPRESSION_NONE] = "",
-		[DSTOR_COMPRESSION_ZLIB] = "+zlib",
-		[DSTOR_COMPRESSION_DEFLATE] = "+deflate",
-		[DSTOR_COMPRESSION_ZSTD] = "+zstd",
-		[DSTOR_COMPRESSION_LZ4] = "+lz4",
-		[DSTOR_COMPRESSION_GDEFLATE] = "+gdeflate",
-	};
+	const char *compression = stages->compression < DSTOR_COMPRESSION_COUNT
+					  ? dstor_compressions[stages->compression].name
+					  : "unknown";
 	struct pack_codec_name name;
-	char steps[sizeof(name.text)];
+	int size = snprintf(name.text, sizeof(name.text), "%s%s", stages->shuffle ? "shuffle+" : "",
+			    stages->bcpack ? "bcpack+" : "");
 
-	snprintf(steps, sizeof(steps), "%s%s%s", stages->shuffle ? "+shuffle" : "",
-		 stages->bcpack ? "+bcpack" : "",
-		 stages->compression < DSTOR_COUNT_OF(names) ? names[stages->compression] : "+unknown");
-	snprintf(name.text, sizeof(name.text), "%s", *steps ? steps + 1 : "none");
+	if (size && !stages->compression)
+		name.text[size - 1] = '\0';
+	else
+		snprintf(name.text + size, sizeof(name.text) - size, "%s", compression);
 	return name;
 }
 

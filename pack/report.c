@@ -97,6 +97,18 @@ static int fill(void *context, int fd)
 	return fflush(stream) || ferror(stream) ? dstor_fail(EIO, "%s", strerror(errno)) : 0;
 }
 
+static int refuse_archive(const char *path)
+{
+	return dstor_fail(EEXIST, "will not replace %s with a report: it is the archive", path);
+}
+
+static bool are_one_file(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 int pack_report_check(const char *path, const char *archive)
 {
 	DSTOR_CLEANUP(dstor_output_close) struct dstor_output output = DSTOR_OUTPUT_NONE;
@@ -104,10 +116,12 @@ int pack_report_check(const char *path, const char *archive)
 	struct stat status;
 	int r = dstor_output_open_path(&output, path);
 
+	if (r >= 0 && strcmp(path, archive) == 0)
+		return refuse_archive(path);
 	if (r < 0 || (extension && strcasecmp(extension, ".json") == 0))
 		return r;
 	/* `--report game.dspk a.png b.png`, with the report's name forgotten, must not cost the archive. */
-	if (strcmp(path, archive) == 0 || (stat(path, &status) == 0 && status.st_size))
+	if (stat(path, &status) == 0 && status.st_size)
 		return dstor_fail(EEXIST, "will not replace %s with a report: its name does not end in .json",
 				  path);
 	return 0;
@@ -117,7 +131,9 @@ int pack_report_write(const char *path, const char *archive, const struct pack_p
 		      const struct pack_sources *sources, const struct pack_rules *rules)
 {
 	DSTOR_CLEANUP(dstor_archive_closep) struct dstor_archive *opened = NULL;
-	int r = dstor_archive_open(NULL, archive, 0, &opened);
+	/* Two spellings of one new file can be told only now. */
+	int r = are_one_file(path, archive) ? refuse_archive(path)
+					    : dstor_archive_open(NULL, archive, 0, &opened);
 
 	return r < 0 ? r : pack_save(path, fill, &(struct report){opened, plan, sources, rules});
 }

@@ -87,6 +87,15 @@ Test(create, spares_an_input_that_stands_where_the_output_should)
 		run_dspack(0, "", "create", test_path("out/any.name"), input);
 }
 
+Test(create, the_report_never_replaces_the_archive)
+{
+	char *odd = test_path("out/a.json");
+
+	run_dspack(1, "it is the archive", "create", "--report", odd, odd, input);
+	run_dspack(1, "it is the archive", "create", "--report", test_path("out/./a.dspk"), output, input);
+	cr_assert_str_eq(run_list_names(output), "a\nb\nsub/c d\n");
+}
+
 Test(create, reads_an_order_file_as_people_save_it)
 {
 	static const char *const spellings[] = {

@@ -169,6 +169,8 @@ class Encode(Case):
         self.dspack("encode a.png -o a.dds --format bc3 --min-psnr 80", says="stays below")
         save("bright.tif", np.array([[0.5, 2, -1]], np.float32))
         self.dspack("encode bright.tif -o a.dds --format r8", says="2 samples did not fit")
+        for name in "r32f", "r64_float":
+            self.assertEqual(self.report(f"a.dspk bright.tif --format {name}")["bright.tif"]["encoding"]["clamped"], 0)
 
     def test_wrong_usage_and_bad_input_leave_no_file(self) -> None:
         save("a.png", painted(8, 8))
@@ -177,6 +179,7 @@ class Encode(Case):
         for line, status, says in (
             ("a.png b.png", 2, "--cube, --array or --volume"),
             ("a.png --format bc8", 2, "'bc8' is no format"),
+            ("a.png --format astc_4x4_unorm", 2, "not encoded to ASTC_4X4_UNORM"),
             ("a.png --srgb --linear", 2, "sRGB"),
             ("a.png --rdo 1,5", 2, "--rdo: '1,5'"),
             ("a.png --rdo 4097", 2, "from 0 to 4096"),
