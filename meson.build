@@ -31,6 +31,11 @@ if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
+# Inlining and unrolling the vector code takes a sanitizer many minutes, and gains nothing without optimisation.
+if get_option('b_sanitize') != 'none' or get_option('optimization') == '0'
+  add_project_arguments('-DBC_COMPACT', '-DBCPACK_COMPACT', language: 'c')
+endif
+
 includes = include_directories('.', 'include')
 
 threads = dependency('threads')

@@ -8,7 +8,6 @@ subdir('rdo')
 
 # A fused multiply and add would round differently from one CPU to the next.
 exact_floats = ['-ffp-contract=off', '-fno-math-errno']
-bc_args = [exact_floats, get_option('b_sanitize') == 'none' ? [] : '-DBC_COMPACT']
 
 bc_level_args = {'scalar': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -20,12 +19,12 @@ endif
 bc_levels = []
 foreach level, args : bc_level_args
   bc_levels += static_library('bc-' + level, bc_lane_sources,
-    c_args: [bc_args, args, '-DLEVEL=' + level],
+    c_args: [exact_floats, args, '-DLEVEL=' + level],
     dependencies: base,
   )
 endforeach
 
 bc = declare_dependency(
-  link_with: static_library('bc', bc_sources, c_args: bc_args, link_whole: bc_levels, dependencies: codec),
+  link_with: static_library('bc', bc_sources, c_args: exact_floats, link_whole: bc_levels, dependencies: codec),
   dependencies: codec,
 )

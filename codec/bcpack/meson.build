@@ -8,7 +8,6 @@ bcpack_levels = []
 if host_machine.cpu_family() == 'x86_64'
   vector_args = [
     '-mbmi', '-mbmi2',
-    get_option('b_sanitize') == 'none' ? [] : '-DBCPACK_COMPACT',
     # Otherwise gcc pairs the streams' pointers in vectors, and builds each constant anew in each short loop.
     cc.get_id() == 'gcc' ? ['-fno-tree-vectorize', '-mtune-ctrl=^inter_unit_moves_to_vec'] : [],
     # Skylake decodes a loop slowly if its branch crosses 32 bytes.
