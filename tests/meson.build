@@ -60,6 +60,7 @@ subdir('fuzz')
 subdir('project')
 
 # These are scripts too, and share the project checks' helpers.
+subdir('abi')
 subdir('examples')
 subdir('guest')
 subdir('spin')

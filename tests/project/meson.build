@@ -29,6 +29,7 @@ if has_vulkan
 endif
 
 libraries = []
+archives = []
 foreach row : library_needs
   libraries += row[0]
   if get_option('default_library') != 'static'
@@ -37,7 +38,13 @@ foreach row : library_needs
       'needed by lib' + row[0].name(): ['needed.sh', row],
     }
   endif
+  if get_option('default_library') != 'shared'
+    archives += get_option('default_library') == 'both' ? row[0].get_static_lib() : row[0]
+  endif
 endforeach
+if archives.length() > 0
+  checks += {'archives': ['archives.sh', archives]}
+endif
 
 foreach program : programs
   checks += {program.name(): ['program.sh', program]}
