@@ -316,14 +316,14 @@ Test(v1_0, stages)
 	add_staged((struct dstor_stages){deflate, 1, DSTOR_SHUFFLE_FIELDS, .block_format = DSTOR_BLOCK_BC1});
 	add_staged((struct dstor_stages){DSTOR_COMPRESSION_GDEFLATE, 1, .block_format = DSTOR_BLOCK_BC1});
 	for (size_t i = 0; i < DSTOR_COUNT_OF(model_formats); i++)
-		for (uint8_t shuffle = DSTOR_SHUFFLE_FIELDS; shuffle <= DSTOR_SHUFFLE_XBOX_STRIPES; shuffle++)
+		for (int shuffle = DSTOR_SHUFFLE_FIELDS; shuffle <= DSTOR_SHUFFLE_XBOX_STRIPES; shuffle++)
 			add_staged((struct dstor_stages){shuffle == DSTOR_SHUFFLE_FIELDS ? deflate : zstd,
-							 .shuffle = shuffle,
+							 .shuffle = (uint8_t)shuffle,
 							 .block_format = (uint8_t)model_formats[i]});
 	for (uint8_t bytes = 1; bytes <= 16; bytes *= 2)
-		for (uint8_t swizzle = DSTOR_SWIZZLE_2D_TO_ROWS; swizzle <= DSTOR_SWIZZLE_3D_FROM_ROWS;
-		     swizzle++)
-			add_staged((struct dstor_stages){zstd, .swizzle = swizzle, .element_bytes = bytes});
+		for (int swizzle = DSTOR_SWIZZLE_2D_TO_ROWS; swizzle <= DSTOR_SWIZZLE_3D_FROM_ROWS; swizzle++)
+			add_staged((struct dstor_stages){zstd, .swizzle = (uint8_t)swizzle,
+							 .element_bytes = bytes});
 	assert_ok(dstor_archive_write(path, staged.sources, staged.count, &options, NULL));
 	inputs_publish("stages", path, "dspack's writer, with stages that dspack never chooses");
 }
