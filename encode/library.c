@@ -174,10 +174,12 @@ static int pack_into(int fd, const struct dstor_pack_asset *assets, size_t count
 int dstor_pack(const struct dstor_pack_asset *assets, size_t count, const struct dstor_pack_options *options,
 	       int fd, uint64_t *size)
 {
-	DSTOR_CLEANUP(dstor_closep) int own_fd = -1;
+	DSTOR_CLEANUP(dstor_closep) int own_fd = fd == -1 ? memfd_create("dstor-pack", MFD_CLOEXEC) : -1;
 
 	/* Any other negative number is more likely a failed call's result. */
-	if (fd == -1 && (fd = own_fd = memfd_create("dstor-pack", MFD_CLOEXEC)) < 0)
+	if (fd == -1)
+		fd = own_fd;
+	if (fd == -1)
 		return dstor_fail_errno("cannot make the archive in memory");
 
 	int r = check_file(fd);

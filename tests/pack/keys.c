@@ -35,6 +35,7 @@ static const char comparison[] =
 /* clang-format on */
 
 /* A number stands for any of its type, as does an empty string. Other values are meant as they are. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than a sample */
 static void check_value(json_t *sample, const json_t *got, const char *place)
 {
 	const char *key;
