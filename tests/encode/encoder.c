@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "image/texture_data.h"
 #include "tests/support/support.h"
+#include "tests/texture/made.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -349,6 +350,27 @@ Test(library, a_failure_leaves_the_file_fit_for_another_try)
 	assert_fails(dstor_pack(&asset, 1, &options, fd, NULL), ECANCELED, "stopped");
 	options.progress = NULL;
 	assert_ok(dstor_pack(&asset, 1, &options, fd, NULL));
+}
+
+Test(library, a_supercompressed_file_gives_the_archive_of_its_plain_form)
+{
+	void *archives[2];
+	uint64_t sizes[2];
+
+	for (int i = 0; i < 2; i++) {
+		struct made file = made_file(
+			&(struct recipe){"BC1_UNORM", 600, 300, .kind = i ? MADE_KTX2_ZSTD : MADE_KTX2});
+		const struct dstor_pack_asset asset = {
+			.name = "a.ktx2", .bytes = file.bytes, .size = file.size};
+		DSTOR_CLEANUP(dstor_closep) int fd = memfd_create("archive", MFD_CLOEXEC);
+
+		assert_ok(
+			dstor_pack(&asset, 1, &(struct dstor_pack_options){.codec = "none"}, fd, &sizes[i]));
+		archives[i] = test_alloc(sizes[i]);
+		cr_assert_eq(pread(fd, archives[i], sizes[i], 0), (ssize_t)sizes[i]);
+	}
+	cr_assert_eq(sizes[0], sizes[1]);
+	cr_assert_arr_eq(archives[0], archives[1], sizes[0]);
 }
 
 Test(library, repeating_a_texture_gives_the_archive_that_its_copies_give)

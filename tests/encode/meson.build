@@ -5,7 +5,7 @@ test('encode',
 )
 
 test('encoder',
-  executable('test-encoder', 'encoder.c', dependencies: [archive_support, encode]),
+  executable('test-encoder', 'encoder.c', dependencies: [archive_support, encode, made_textures]),
   args: criterion_args,
   timeout: test_timeout,
 )
