@@ -6,6 +6,7 @@
 #include "base/util.h"
 #include "bench/clock.h"
 #include "bench/commands.h"
+#include "bench/host_options.h"
 #include "bench/lane.h"
 #include "bench/output.h"
 #include "bench/report.h"
@@ -49,7 +50,6 @@ static void parse_priorities(struct settings *settings, char *list)
 
 static void parse_option(struct settings *settings, int option)
 {
-	static const char *const hosts[] = {"daemon", "embedded"};
 	struct plan *plan = &settings->plan;
 
 	switch (option) {
@@ -94,17 +94,11 @@ static void parse_option(struct settings *settings, int option)
 	case 'N':
 		settings->verify = option == 'v';
 		break;
-	case 'H':
-		settings->host.embedded = dstor_cli_choice("--host", optarg, hosts, DSTOR_COUNT_OF(hosts));
-		break;
-	case 'S':
-		settings->host.socket = optarg;
-		break;
-	case 'K':
-		settings->host.control = optarg;
+	case 'j':
+		settings->json = true;
 		break;
 	default:
-		settings->json = true;
+		host_take_option(&settings->host, option, optarg);
 	}
 }
 
@@ -116,8 +110,7 @@ static void refuse_conflicts(const struct settings *settings)
 		dstor_cli_usage_error("--duration and --passes exclude each other");
 	if (settings->file_flags == (DSTOR_FILE_DIRECT | DSTOR_FILE_CACHED))
 		dstor_cli_usage_error("--direct and --cached exclude each other");
-	if (settings->host.embedded && (settings->host.socket || settings->host.control))
-		dstor_cli_usage_error("--host embedded takes neither --socket nor --control");
+	host_refuse_conflicts(&settings->host);
 	if (plan->depth && plan->batch > plan->depth)
 		dstor_cli_usage_error("--batch %u is more than --depth %u", plan->batch, plan->depth);
 	if (plan->queues && settings->priority_count > plan->queues)
@@ -141,9 +134,7 @@ static void parse(struct settings *settings, int argc, char **argv)
 		{"cached", no_argument, NULL, 'C'},
 		{"verify", no_argument, NULL, 'v'},
 		{"no-verify", no_argument, NULL, 'N'},
-		{"host", required_argument, NULL, 'H'},
-		{"socket", required_argument, NULL, 'S'},
-		{"control", required_argument, NULL, 'K'},
+		HOST_OPTIONS,
 		{"json", no_argument, NULL, 'j'},
 		DSTOR_CLI_OPTIONS_END,
 	};

@@ -8,8 +8,7 @@
 
 enum {
 	SLOT_ALIGNMENT = 4096,
-	/* A queue frees entries in order, and one slow request must not keep the others from being replaced.
-	 */
+	/* A queue frees entries in order, and one slow request must not hold up the others' refill. */
 	ENTRIES_PER_SLOT = 16,
 };
 

@@ -46,8 +46,7 @@ uint64_t order_item(const struct order *order, uint64_t position)
 	if (order->pattern == PATTERN_SEQUENTIAL)
 		return position;
 
-	/* Each step permutes the numbers up to the mask, so going on until one is an item permutes the items.
-	 */
+	/* A step permutes the numbers up to the mask, so repeating it until one is an item permutes those. */
 	do {
 		for (size_t i = 0; i < DSTOR_COUNT_OF(order->keys); i++) {
 			position = (position + order->keys[i]) * spread & order->mask;

@@ -1,5 +1,4 @@
-/* The order in which a run visits its items. A random one visits each item once a pass, and needs no table.
- */
+/* The order in which a run visits its items. A random one visits each once a pass, and needs no table. */
 #pragma once
 
 #include <stdint.h>

@@ -1,9 +1,9 @@
 #include "client/connection.h"
 
-#include "base/cleanup.h"
 #include "base/thread.h"
 #include "base/version.h"
 #include "base/versioned.h"
+#include "client/cleanup.h"
 #include "client/queue.h"
 #include "engine/engine.h"
 #include "engine/trace.h"
@@ -20,8 +20,6 @@ enum {
 #define RECONNECT_DEFAULT_NS ((int64_t)5 * 1000 * 1000 * 1000)
 
 _Static_assert(sizeof(struct dstor_options) == OPTIONS_FIRST_SIZE, "a new field keeps the first size");
-
-DSTOR_DEFINE_CLEANUP(struct dstor *, dstor_disconnect)
 
 const char *dstor_version(void)
 {

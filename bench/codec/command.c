@@ -19,11 +19,24 @@ enum {
 
 static const char *const group_names[GROUP_COUNT] = {"all", "BC1", "BC2", "BC3", "BC4", "BC5", "BC6H", "BC7"};
 static const char *const set_names[SET_COUNT] = {"tiles", "mips", "volumes"};
-static const char *const kind_names[KIND_COUNT] = {
-	"stored",  "zlib",	   "deflate",	      "zstd",	      "lz4",	     "gdeflate",
-	"shuffle", "shuffle+zlib", "shuffle+deflate", "shuffle+zstd", "shuffle+lz4", "shuffle+gdeflate",
-	"bcpack",  "bcpack+zlib",  "bcpack+deflate",  "bcpack+zstd",  "bcpack+lz4",  "bcpack+gdeflate",
+
+struct kind_name {
+	char text[32];
 };
+
+static struct kind_name kind_name(int kind)
+{
+	static const char *const afters[] = {"", "shuffle", "bcpack"};
+	const char *after = afters[kind / KIND_COMPRESSIONS];
+	struct kind_name name;
+
+	if (kind % KIND_COMPRESSIONS == DSTOR_COMPRESSION_NONE)
+		snprintf(name.text, sizeof(name.text), "%s", *after ? after : "stored");
+	else
+		snprintf(name.text, sizeof(name.text), "%s%s%s", after, *after ? "+" : "",
+			 dstor_compressions[kind % KIND_COMPRESSIONS].name);
+	return name;
+}
 
 /* What a measure comes to for a byte of output. */
 static const struct figure {
@@ -94,7 +107,7 @@ static void print_kinds(const struct sums *sums)
 		for (int kind = 0; kind < KIND_COUNT; kind++) {
 			if (sums->kinds[way][kind]) {
 				printf("%s%" PRIu64 " %s", separator, sums->kinds[way][kind],
-				       kind_names[kind]);
+				       kind_name(kind).text);
 				separator = ", ";
 			}
 		}
@@ -149,7 +162,7 @@ static json_t *way_to_json(const struct sums *sums, enum way way)
 			output_put(&object, figures[i].key, json_real(figure_of(&figures[i], sums, way)));
 	for (int kind = 0; kind < KIND_COUNT; kind++)
 		if (sums->kinds[way][kind])
-			output_put(&kinds, kind_names[kind],
+			output_put(&kinds, kind_name(kind).text,
 				   json_integer((json_int_t)sums->kinds[way][kind]));
 	output_put(&object, "streams", kinds);
 	return object;

@@ -21,8 +21,7 @@ int reference_new(const char *path, struct reference **out);
 void reference_free(struct reference *reference);
 DSTOR_DEFINE_CLEANUP(struct reference *, reference_free)
 
-/* Gives the stream's size, 0 if it is not less than @size (at least 1), or an error. Any thread may call it.
- */
+/* The stream's size, 0 if it is not less than @size (at least 1), or an error. Any thread may call it. */
 int reference_pack(const struct reference *reference, unsigned level, const uint8_t *bytes, uint32_t size,
 		   uint8_t *stream);
 

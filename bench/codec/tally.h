@@ -3,6 +3,7 @@
 
 #include "base/simd.h"
 #include "bench/codec/reference.h"
+#include "codec/compression.h"
 #include "encode/choice.h"
 
 enum way {
@@ -42,7 +43,7 @@ enum {
 
 /* How a stream is stored: its compression, and what comes after that. */
 enum {
-	KIND_COMPRESSIONS = DSTOR_COMPRESSION_GDEFLATE + 1,
+	KIND_COMPRESSIONS = DSTOR_COMPRESSION_COUNT,
 	KIND_SHUFFLED = KIND_COMPRESSIONS,
 	KIND_BCPACK = 2 * KIND_COMPRESSIONS,
 	KIND_COUNT = 3 * KIND_COMPRESSIONS,

@@ -1,5 +1,6 @@
 #include "bench/codec/trial.h"
 
+#include "base/array.h"
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/util.h"
@@ -103,15 +104,8 @@ void trial_free(struct trial *trial)
 
 int trial_add_stream(struct trial *trial, const struct dstor_choice_input *input)
 {
-	if (trial->count == trial->capacity) {
-		size_t capacity = 2 * trial->capacity + 64;
-		struct stream *streams = reallocarray(trial->streams, capacity, sizeof(*streams));
-
-		if (!streams)
-			return dstor_fail(ENOMEM, "no memory for its streams");
-		trial->streams = streams;
-		trial->capacity = capacity;
-	}
+	if (DSTOR_RESERVE(trial->streams, trial->capacity, trial->count + 1) < 0)
+		return dstor_fail(ENOMEM, "no memory for its streams");
 
 	size_t surfaces_size = input->surface_count * sizeof(*input->surfaces);
 	size_t slot = dstor_align_up(input->size, 64);

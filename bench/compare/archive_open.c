@@ -1,8 +1,8 @@
 /* Opening a large archive and finding one asset, against a fixed limit. */
-#include "base/cleanup.h"
 #include "base/error.h"
 #include "base/util.h"
 #include "bench/compare/comparison.h"
+#include "client/cleanup.h"
 #include "encode/writer.h"
 
 #include <dstor/archive.h>
@@ -23,8 +23,6 @@ struct opener {
 	const char *path;
 	uint64_t random_state;
 };
-
-DSTOR_DEFINE_CLEANUP(struct dstor *, dstor_disconnect)
 
 static void name_asset(char name[NAME_SIZE], uint32_t index)
 {

@@ -4,9 +4,7 @@
 #include "base/util.h"
 #include "bench/clock.h"
 #include "bench/level/loader.h"
-
-DSTOR_DEFINE_CLEANUP(struct dstor_fence *, dstor_fence_destroy)
-DSTOR_DEFINE_CLEANUP(struct dstor_queue *, dstor_queue_destroy)
+#include "client/cleanup.h"
 
 static int load_assets(const struct level_job *job, struct dstor_queue *queue, struct dstor_fence *fence)
 {

@@ -1,11 +1,11 @@
 #include "bench/level/race.h"
 
-#include "base/cleanup.h"
 #include "base/error.h"
 #include "base/util.h"
 #include "bench/compare/fio.h"
 #include "bench/level/loader.h"
 #include "bench/level/standings.h"
+#include "client/cleanup.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -27,8 +27,6 @@ static const struct {
 	[WAY_ZSTD] = {&level_by_pread, PACKING_ZSTD},
 	[WAY_LIBDEFLATE] = {&level_by_pread, PACKING_ZLIB},
 };
-
-DSTOR_DEFINE_CLEANUP(struct dstor *, dstor_disconnect)
 
 static int load_cold(enum way way, const struct level_job *job, struct level_cost *cost)
 {

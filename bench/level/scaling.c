@@ -1,11 +1,11 @@
 #include "bench/level/scaling.h"
 
-#include "base/cleanup.h"
 #include "base/cpu.h"
 #include "base/units.h"
 #include "base/util.h"
 #include "bench/level/loader.h"
 #include "bench/output.h"
+#include "client/cleanup.h"
 
 #define LINEAR_TARGET 0.8
 
@@ -33,8 +33,6 @@ struct scaling {
 	size_t steps; /* of worker_counts, as far as there are CPUs */
 	struct point points[DSTOR_COUNT_OF(worker_counts)][ARCHIVE_COUNT];
 };
-
-DSTOR_DEFINE_CLEANUP(struct dstor *, dstor_disconnect)
 
 static void scaling_deinit(struct scaling *scaling)
 {

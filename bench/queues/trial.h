@@ -1,12 +1,12 @@
 /* The trials of `dsbench queues`. A new one is a function here, and an entry in command.c. */
 #pragma once
 
-#include "base/cleanup.h"
 #include "base/histogram.h"
 #include "bench/compare/arena.h"
 #include "bench/compare/noise.h"
 #include "bench/compare/streams.h"
 #include "bench/queues/findings.h"
+#include "client/cleanup.h"
 
 int trial_priorities(struct arena *arena, struct findings *findings);
 int trial_realtime(struct arena *arena, struct findings *findings);
@@ -21,10 +21,6 @@ int trial_restart(struct arena *arena, struct findings *findings);
 enum {
 	UNWRITTEN = 0xa5 /* what a destination holds before its request */
 };
-
-DSTOR_DEFINE_CLEANUP(struct dstor *, dstor_disconnect)
-DSTOR_DEFINE_CLEANUP(struct dstor_queue *, dstor_queue_destroy)
-DSTOR_DEFINE_CLEANUP(struct dstor_fence *, dstor_fence_destroy)
 
 /* Requests of 64 KiB: plain reads, and zlib streams. */
 struct both_kinds {

@@ -29,8 +29,7 @@ struct sample {
 /* Sets the memory and descriptors of this process and of @daemon. */
 int sample_processes(struct sample *sample, pid_t daemon);
 
-/* Sets the median of the last quarter of the samples against that of the second. The first is for warming up.
- */
+/* Sets the median of the samples' last quarter against that of the second. The first is for warming up. */
 int samples_judge(const struct sample samples[SOAK_INTERVALS], struct findings *findings);
 
 void sample_print_heading(void);

@@ -1,4 +1,5 @@
 /* Requests with stages, from enqueue to the last byte. tests/codec has the stages themselves. */
+#include "codec/compression.h"
 #include "tests/client/fixture.h"
 
 #include "codec/shuffle.h"
@@ -16,7 +17,7 @@ static struct dstor_stages random_stages(uint64_t *random)
 	static const uint8_t formats[] = {DSTOR_BLOCK_BC1, DSTOR_BLOCK_BC3, DSTOR_BLOCK_BC4, DSTOR_BLOCK_BC5};
 
 	return (struct dstor_stages){
-		.compression = (uint8_t)test_random_below(random, DSTOR_COMPRESSION_GDEFLATE + 1),
+		.compression = (uint8_t)test_random_below(random, DSTOR_COMPRESSION_COUNT),
 		.shuffle = (uint8_t)test_random_below(random, DSTOR_SHUFFLE_XBOX_STRIPES + 1),
 		.swizzle = (uint8_t)test_random_below(random, DSTOR_SWIZZLE_3D_FROM_ROWS + 1),
 		.block_format = formats[test_random_below(random, 4)],
@@ -129,8 +130,7 @@ Test(stages, run_when_staging_holds_hardly_any)
 Test(stages, incompressible_and_empty_streams_decode, .init = fixture_start)
 {
 	test_fill(the.bytes, FILE_SIZE, test_seed());
-	for (int compression = DSTOR_COMPRESSION_ZLIB; compression <= DSTOR_COMPRESSION_GDEFLATE;
-	     compression++) {
+	for (int compression = DSTOR_COMPRESSION_ZLIB; compression < DSTOR_COMPRESSION_COUNT; compression++) {
 		assert_ok(run_request(compressed_read(compression, 0)));
 		cr_assert(is_untouched(the.dest, BUFFER_SIZE));
 		assert_ok(run_request(compressed_read(compression, FILE_SIZE)));
@@ -163,8 +163,7 @@ static void check_fails_alone(struct dstor_request good, struct dstor_request ba
 
 Test(stages, a_bad_stream_fails_alone_and_names_its_cause, .init = fixture_start)
 {
-	for (int compression = DSTOR_COMPRESSION_ZLIB; compression <= DSTOR_COMPRESSION_GDEFLATE;
-	     compression++) {
+	for (int compression = DSTOR_COMPRESSION_ZLIB; compression < DSTOR_COMPRESSION_COUNT; compression++) {
 		const struct dstor_request good = compressed_read(compression, TILE);
 		struct dstor_request bad = good;
 

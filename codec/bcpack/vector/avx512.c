@@ -1,5 +1,4 @@
-/* The vector decoder for AVX-512, which is compiled with VBMI2 and without. avx2.c says what these operations
- * do. */
+/* The vector decoder for AVX-512, compiled with VBMI2 and without. avx2.c says what these operations do. */
 #define WIDTH 64
 #include "codec/bcpack/vector/types.h"
 

@@ -4,8 +4,7 @@
 #include "codec/bcpack/layouts.h"
 #include "codec/bcpack/vector/state.h"
 
-/* Copies bits from bit @from of the fields to bit @to of the block, to the end of a byte at most. Gives their
- * number. */
+/* Copies from bit @from of the fields to bit @to of the block, within one byte. Gives the number of bits. */
 INLINE unsigned move_bits(const struct decoder *decoder, size_t v, unsigned from, bytes *block, unsigned to,
 			  unsigned count)
 {

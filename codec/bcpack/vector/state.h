@@ -31,8 +31,7 @@ struct tables {
 	bool is_signed, has_far;
 };
 
-/* A pass's constants in the form that vectors can look up. The tables of over 16 entries are prepared as long
- * ones. */
+/* A pass's constants as vectors look them up. The tables of over 16 entries are prepared as long ones. */
 struct pass_lookups {
 	bool is_ready;
 	uint8_t subsets[16], bits[DSTOR_BC_CHANNELS][16], index_bits[2][16], shape_mask[16], parity[16],
