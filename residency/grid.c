@@ -121,7 +121,8 @@ static void fill_axis(struct dstor_grid *grid, int axis, struct interval *scratc
 				near.low = interval_of(&finer, own.low).low;
 				near.high = interval_of(&finer, own.high).high;
 			}
-			out->children[tile] = run_of(own, out->child_count);
+			out->children[tile] =
+				run_of(mip > DSTOR_GRID_BASE_MIP ? own : near, out->child_count);
 			out->served[tile] = run_of(near, served.range);
 			served.intervals[tile] = near;
 		}
@@ -130,10 +131,10 @@ static void fill_axis(struct dstor_grid *grid, int axis, struct interval *scratc
 	}
 }
 
-static bool is_regular(const struct dstor_grid_mip *mip, uint32_t tile, int64_t spacing, bool repeats)
+static bool is_regular(const struct dstor_grid_mip *mip, uint32_t tile, bool repeats)
 {
-	int64_t count = mip->axes[0].child_count, low = spacing * tile - mip->lead,
-		high = low + mip->taps - 1;
+	int64_t count = mip->axes[0].child_count, low = (int64_t)mip->spacing * tile - mip->lead;
+	int64_t high = low + mip->taps - 1;
 
 	if (low < -DSTOR_GRID_STEP || high >= count + DSTOR_GRID_STEP)
 		return false;
@@ -153,11 +154,12 @@ static void find_regular_tiles(struct dstor_grid_mip *mip, uint32_t spacing, boo
 	uint32_t tiles = mip->axes[0].tiles, first = tiles / 2, end = first;
 	struct dstor_run middle = mip->axes[0].children[first];
 
+	mip->spacing = spacing;
 	mip->lead = spacing * first - (uint32_t)dstor_min(middle.first, (uint64_t)spacing * first);
 	mip->taps = middle.count;
-	while (end < tiles && is_regular(mip, end, spacing, repeats))
+	while (end < tiles && is_regular(mip, end, repeats))
 		end++;
-	while (first && first < end && is_regular(mip, first - 1, spacing, repeats))
+	while (first && first < end && is_regular(mip, first - 1, repeats))
 		first--;
 	mip->regular = (struct dstor_run){first, end - first};
 }
@@ -166,12 +168,13 @@ static void find_regular_tiles(struct dstor_grid_mip *mip, uint32_t spacing, boo
 static size_t lay_out(const struct dstor_grid_key *key, struct dstor_grid *grid)
 {
 	size_t size = sizeof(*grid) + key->mip_count * sizeof(grid->mips[0]);
-	size_t line = tiles_at(key, 0, 0) + 5 * DSTOR_GRID_STEP;
+	/* The two margins, and what a last vector with one tile in it reads beyond them. */
+	size_t line = tiles_at(key, 0, 0) + (3 + (1 << DSTOR_GRID_BASE_MIP)) * DSTOR_GRID_STEP;
 
 	for (uint32_t mip = 0; mip < key->mip_count; mip++) {
 		for (int axis = 0; axis < DSTOR_AXES; axis++) {
 			uint32_t tiles = tiles_at(key, axis, mip);
-			uint32_t children = tiles_at(key, axis, mip ? mip - 1 : 0);
+			uint32_t children = tiles_at(key, axis, mip > DSTOR_GRID_BASE_MIP ? mip - 1 : 0);
 
 			if (grid) {
 				struct dstor_run *runs = (void *)((char *)grid + size);
@@ -208,7 +211,7 @@ static struct dstor_grid *grid_new(const struct dstor_grid_key *key)
 	for (uint32_t number = 0; number < key->mip_count; number++) {
 		struct dstor_grid_mip *mip = &grid->mips[number];
 
-		find_regular_tiles(mip, number ? 2 : 1, key->repeats & 1);
+		find_regular_tiles(mip, number > DSTOR_GRID_BASE_MIP ? 2 : 1U << number, key->repeats & 1);
 		mip->first_tile = grid->layer_tiles;
 		grid->layer_tiles += mip->axes[0].tiles * mip->axes[1].tiles * mip->axes[2].tiles;
 	}

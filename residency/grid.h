@@ -1,10 +1,10 @@
 /*
  * Which tiles each region of a texture needs, with its filter's border. Textures of one shape share a grid.
  *
- * A tile has children: regions for mip 0, and otherwise tiles of the next finer mip. They are its own 2x2x2
- * and as many neighbours as the border asks for. A tile serves the regions that its children serve. So a
- * region that needs a tile needs all its ancestors, and demand can climb the mips one at a time.
- * All of that holds for each axis by itself.
+ * A tile of mip 0 serves the regions within its border. A coarser one serves those of its own 2x2x2 finer
+ * tiles, and of as many neighbours as the border asks for. So a region that needs a tile needs all its
+ * ancestors. A tile's demand is worked out from its children: those finer tiles, or up to DSTOR_GRID_BASE_MIP
+ * the regions themselves. All of that holds for each axis by itself.
  */
 #pragma once
 
@@ -16,6 +16,7 @@ enum {
 	DSTOR_AXES = 3,
 	/* Rows of bytes are taken this many at a time, so every array of them has as many to spare. */
 	DSTOR_GRID_STEP = 16,
+	DSTOR_GRID_BASE_MIP = 2,
 };
 
 /* Neighbours along an axis. Under a sampler that repeats, they may run past the last one and on from 0. */
@@ -44,7 +45,7 @@ struct dstor_grid_mip {
 	 * those may lie up to DSTOR_GRID_STEP beyond either end of the row.
 	 */
 	struct dstor_run regular;
-	uint32_t lead, taps;
+	uint32_t spacing, lead, taps;
 };
 
 struct dstor_grid_key {

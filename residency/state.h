@@ -42,7 +42,7 @@ struct dstor_streamed {
 	uint32_t layers;
 	uint32_t tile_count; /* the numbers from here on are the layers' tails */
 	uint8_t *min_mips;   /* by region */
-	uint8_t *finest;     /* by tile: the least feedback of its regions */
+	uint8_t *finest;     /* by tile: the least feedback of its regions. See demand.c for unwanted ones. */
 	uint8_t *states;     /* by tile and tail */
 	uint32_t held;	     /* the slots of its tiles, and the loads of its tails */
 	bool is_removed;

@@ -1,4 +1,4 @@
-test_residency = executable('test-residency', 'carried.c', 'carrier.c', 'grid.c', 'policy.c', 'program.c', 'random.c', 'refusals.c',
+test_residency = executable('test-residency', 'carried.c', 'carrier.c', 'demand.c', 'grid.c', 'policy.c', 'program.c', 'random.c', 'refusals.c',
   dependencies: [residency, archive_support, made_textures],
 )
 

@@ -1,7 +1,7 @@
 /* Seeded sessions of a renderer that does all it may. program.c judges every frame. */
 #include "tests/residency/program.h"
 
-#include "residency/state.h"
+#include "base/error.h"
 #include "tests/residency/carrier.h"
 
 #include <stdlib.h>
@@ -62,29 +62,6 @@ static void add(const struct asset *asset)
 	cr_assert(r == 0 || r == -ENOSPC || r == -E2BIG, "%s", dstor_error_text());
 }
 
-/* The vector loops, against the definition. */
-static void check_demand(const struct shown *shown)
-{
-	const struct dstor_streamed *texture = shown->handle;
-	const struct dstor_grid *grid = texture->grid;
-
-	for (uint32_t tile = 0; tile < texture->tile_count; tile++) {
-		struct dstor_tile_place place = dstor_grid_place(grid, tile);
-		const struct dstor_grid_axis *axes = grid->mips[place.mip].axes;
-		const uint8_t *feedback = shown->feedback + (size_t)place.layer * grid->layer_regions;
-		uint64_t least = DSTOR_MIP_NONE;
-
-		DSTOR_RUN_FOR_EACH(z, axes[2].served[place.at[2]], grid->regions[2])
-			DSTOR_RUN_FOR_EACH(y, axes[1].served[place.at[1]], grid->regions[1])
-				DSTOR_RUN_FOR_EACH(x, axes[0].served[place.at[0]], grid->regions[0])
-					least = dstor_min(
-						least,
-						feedback[(z * grid->regions[1] + y) * grid->regions[0] + x]);
-		if (texture->finest[tile] != least)
-			cr_assert_fail("tile %u has %u, not %d", tile, texture->finest[tile], (int)least);
-	}
-}
-
 static void look(struct shown *shown)
 {
 	const struct dstor_streamed_info *info = &shown->info;
@@ -97,7 +74,6 @@ static void look(struct shown *shown)
 	else
 		program_want(shown, below(info->layers), first, count,
 			     (uint8_t)(below(3) ? below(3) : below(256)));
-	check_demand(shown);
 }
 
 static void act(const struct asset *assets[ASSETS], uint32_t most_slots)
@@ -163,38 +139,4 @@ Test(random, every_frame_keeps_the_promises)
 		evictions += program_stats().evictions;
 	}
 	cr_assert(loads > 200 && evictions > 50, "%d loads and %d evictions", (int)loads, (int)evictions);
-}
-
-Test(random, demand_is_right_in_rows_of_several_vectors)
-{
-	seed = test_seed();
-
-	const struct dstor_writer_options plain = {0};
-	const struct asset *assets[] = {
-		asset_pack((struct recipe){.format = "R32G32B32A32_FLOAT", 2048 + below(2), 512 + below(99)},
-			   plain),
-		asset_pack((struct recipe){.format = "R32G32B32A32_FLOAT", 129, 70, 64}, plain),
-	};
-
-	for (int round = 0; round < 12; round++) {
-		program_start((struct dstor_residency_options){.slots = 100});
-		add(assets[round % 2]);
-
-		struct shown *shown = program.textures;
-
-		for (int turn = 0; turn < 100; turn++) {
-			for (uint32_t changes = below(4) ? 1 + below(12) : below(200); changes; changes--) {
-				uint32_t region = below(shown->layer_regions);
-
-				/* Mostly nothing is wanted, so that a tile's last region often leaves it. */
-				if (below(8) == 0)
-					shown->feedback[region] = (uint8_t)below(5);
-				else
-					memset(shown->feedback + region, DSTOR_MIP_NONE,
-					       dstor_min(shown->layer_regions - region, 4));
-			}
-			assert_ok(dstor_streamed_feedback(shown->handle, 0, shown->feedback));
-			check_demand(shown);
-		}
-	}
 }
