@@ -7,6 +7,7 @@
 
 #include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 static void assert_stats_follow(int fd)
@@ -140,7 +141,19 @@ Test(control, a_stuck_reader_holds_up_nobody_and_loses_no_answer)
 	test_daemon_stop(daemon);
 }
 
-Test(control, an_answer_larger_than_the_sockets_buffer_arrives_whole)
+/* The usual soft limit is 1024, and a queue takes two. */
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	cr_assert_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
+	if (limit.rlim_max < 4096)
+		cr_skip_test("this needs a hard limit of 4096 descriptors");
+	limit.rlim_cur = limit.rlim_max;
+	cr_assert_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
+}
+
+Test(control, an_answer_larger_than_the_sockets_buffer_arrives_whole, .init = allow_many_descriptors)
 {
 	enum {
 		QUEUES = 900
@@ -248,7 +261,7 @@ static bool is_answered(int fd)
 	return start[2] != 'e';
 }
 
-Test(control, unread_answers_are_limited)
+Test(control, unread_answers_are_limited, .init = allow_many_descriptors)
 {
 	enum {
 		FILES = 900,
