@@ -95,10 +95,11 @@ static void check_ranks(const struct dstor_streamed *texture, uint8_t *const fee
 			dstor_rank(place.mip, least_served(texture->grid, &place, feedback[place.layer]));
 
 		if (texture->states[tile] != rank || dstor_tile_rank(texture, tile) != rank)
-			cr_assert_fail(
-				"%ux%ux%u, border %u, repeats %u: tile %u of mip %u has rank %u, not %u",
-				key->texels[0], key->texels[1], key->texels[2], key->border, key->repeats,
-				tile, place.mip, texture->states[tile], rank);
+			cr_assert_fail("%ux%ux%u, border %u, repeats %u: tile %u of mip %u has rank %u and "
+				       "state %u, not %u",
+				       key->texels[0], key->texels[1], key->texels[2], key->border,
+				       key->repeats, tile, place.mip, dstor_tile_rank(texture, tile),
+				       texture->states[tile], rank);
 	}
 }
 

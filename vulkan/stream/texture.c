@@ -145,7 +145,7 @@ int dstor_streamer_add(struct dstor_streamer *streamer, struct dstor_archive *ar
 	size_t id;
 	int r = dstor_vulkan_alive(streamer->context);
 
-	if (r == 0)
+	if (r >= 0)
 		r = read_options(archive, options, &ours);
 	if (r < 0)
 		return r;
