@@ -247,7 +247,7 @@ int dstor_gpu_upload(struct dstor_gpu_buffer *buffer, struct dstor_gpu *gpu, con
 	DSTOR_CLEANUP(dstor_gpu_buffer_deinit) struct dstor_gpu_buffer staging = {0};
 	int r = dstor_gpu_buffer_init(buffer, gpu, size, DSTOR_GPU_DEVICE);
 
-	if (r == 0)
+	if (r >= 0)
 		r = dstor_gpu_buffer_init(&staging, gpu, size, DSTOR_GPU_HOST);
 	if (r < 0)
 		return r;
