@@ -193,9 +193,8 @@ static inline void widen(struct span *span, uint32_t at)
 }
 
 /*
- * Rows are merged one ahead, since a load that straddles two fresh stores has to wait for them. Those with up
- * to
- * @row_loads rows of children are merged quickly, and with 0 all.
+ * Rows are merged one ahead, since a load that straddles two fresh stores has to wait for them. @row_loads is
+ * the most rows of children that are merged quickly, or 0 for any number.
  */
 static inline __attribute__((always_inline)) void refresh_slice(const struct pass *pass, struct span span,
 								uint32_t z, uint32_t spacing, uint32_t taps,
