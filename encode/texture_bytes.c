@@ -6,9 +6,9 @@
 
 int dstor_texture_write_any(const struct dstor_texture_data *data, dstor_write_fn *write, void *context)
 {
-	int r = dstor_texture_data_write(data, DSTOR_FILE_DDS, write, context);
+	int r = dstor_texture_data_write(data, DSTOR_TEXTURE_FILE_DDS, write, context);
 
-	return r == -ENOTSUP ? dstor_texture_data_write(data, DSTOR_FILE_KTX2, write, context) : r;
+	return r == -ENOTSUP ? dstor_texture_data_write(data, DSTOR_TEXTURE_FILE_KTX2, write, context) : r;
 }
 
 static int append(void *stream, const void *bytes, size_t size)

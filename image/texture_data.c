@@ -168,9 +168,9 @@ int dstor_texture_data_write(const struct dstor_texture_data *data, uint32_t kin
 {
 	const struct dstor_sink sink = {write, context};
 
-	if (kind == DSTOR_FILE_DDS)
+	if (kind == DSTOR_TEXTURE_FILE_DDS)
 		return dstor_dds_write(data, &sink);
-	if (kind == DSTOR_FILE_KTX2)
+	if (kind == DSTOR_TEXTURE_FILE_KTX2)
 		return dstor_ktx2_write(data, &sink);
 	return dstor_fail(EINVAL, "the kind of file, %u, is neither DDS nor KTX2", kind);
 }

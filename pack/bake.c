@@ -72,7 +72,7 @@ static bool wants_ktx2(const struct dstor_source *source)
 static int write_texture(const struct dstor_source *source, const struct dstor_texture_data *data,
 			 dstor_write_fn *write, void *context)
 {
-	return wants_ktx2(source) ? dstor_texture_data_write(data, DSTOR_FILE_KTX2, write, context)
+	return wants_ktx2(source) ? dstor_texture_data_write(data, DSTOR_TEXTURE_FILE_KTX2, write, context)
 				  : dstor_texture_write_any(data, write, context);
 }
 

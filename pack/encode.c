@@ -74,8 +74,8 @@ static int encode(const char *const *inputs, size_t count, const char *output, c
 	if (r >= 0)
 		r = pack_save_texture(output, data,
 				      dstor_container_of_name(output) == DSTOR_CONTAINER_DDS
-					      ? DSTOR_FILE_DDS
-					      : DSTOR_FILE_KTX2);
+					      ? DSTOR_TEXTURE_FILE_DDS
+					      : DSTOR_TEXTURE_FILE_KTX2);
 	return r < 0 ? r : pack_outcome_print(&outcome, output, &options->encode);
 }
 

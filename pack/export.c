@@ -203,7 +203,7 @@ static int fill_mip(struct exporter *exporter, struct dstor_texture_data *plain,
 }
 
 /* @reason is NULL for an image, and for a texture says why it cannot stay as it is. */
-static int export_plain(struct exporter *exporter, enum dstor_file_kind kind, const char *reason)
+static int export_plain(struct exporter *exporter, enum dstor_texture_file_kind kind, const char *reason)
 {
 	DSTOR_CLEANUP(dstor_texture_data_freep) struct dstor_texture_data *plain = NULL;
 	struct dstor_texture_file file = wanted_file(exporter);
@@ -234,7 +234,7 @@ static int discard(void *context, const void *bytes, size_t size)
 	return 0;
 }
 
-static int export_texture(struct exporter *exporter, enum dstor_file_kind kind)
+static int export_texture(struct exporter *exporter, enum dstor_texture_file_kind kind)
 {
 	DSTOR_CLEANUP(dstor_texture_data_freep) struct dstor_texture_data *chosen = NULL;
 	const struct dstor_texture_data *texture = exporter->picture.texture;
@@ -274,7 +274,8 @@ static int export(struct exporter *exporter, const char *name)
 		return dstor_fail(-r, "%s: %s", name, dstor_error_text());
 	if (!container)
 		return export_image(exporter);
-	return export_texture(exporter, container == DSTOR_CONTAINER_DDS ? DSTOR_FILE_DDS : DSTOR_FILE_KTX2);
+	return export_texture(exporter, container == DSTOR_CONTAINER_DDS ? DSTOR_TEXTURE_FILE_DDS
+									 : DSTOR_TEXTURE_FILE_KTX2);
 }
 
 int pack_export(int argc, char **argv)

@@ -41,7 +41,7 @@ int pack_save_bytes(const char *path, const void *bytes, size_t size)
 
 struct texture_file {
 	const struct dstor_texture_data *data;
-	enum dstor_file_kind kind;
+	enum dstor_texture_file_kind kind;
 	int fd;
 	uint64_t size;
 };
@@ -62,7 +62,8 @@ static int fill_with_texture(void *context, int fd)
 	return dstor_texture_data_write(file->data, file->kind, append, file);
 }
 
-int pack_save_texture(const char *path, const struct dstor_texture_data *data, enum dstor_file_kind kind)
+int pack_save_texture(const char *path, const struct dstor_texture_data *data,
+		      enum dstor_texture_file_kind kind)
 {
 	return pack_save(path, fill_with_texture, &(struct texture_file){.data = data, .kind = kind});
 }

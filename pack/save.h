@@ -7,4 +7,5 @@
 int pack_save(const char *path, int (*fill)(void *context, int fd), void *context);
 
 int pack_save_bytes(const char *path, const void *bytes, size_t size);
-int pack_save_texture(const char *path, const struct dstor_texture_data *data, enum dstor_file_kind kind);
+int pack_save_texture(const char *path, const struct dstor_texture_data *data,
+		      enum dstor_texture_file_kind kind);

@@ -1,5 +1,4 @@
-/* A run of `dsbench encode`. Each part prints its table as it goes, unless JSON is wanted, and adds its rows.
- */
+/* A run of `dsbench encode`. Each part adds its rows, and prints them as it goes unless JSON is wanted. */
 #pragma once
 
 #include "bench/encode/peer.h"

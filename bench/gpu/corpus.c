@@ -4,10 +4,8 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/util.h"
+#include "client/cleanup.h"
 #include "texture/format.h"
-
-DSTOR_DEFINE_CLEANUP(struct dstor_queue *, dstor_queue_destroy)
-DSTOR_DEFINE_CLEANUP(struct dstor_fence *, dstor_fence_destroy)
 
 int queue_drain(struct dstor *ds, struct dstor_queue *queue)
 {

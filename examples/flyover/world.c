@@ -66,7 +66,8 @@ static struct rolled roll(const struct dstor_texture_data *painting, uint32_t si
 	size_t file_size;
 	FILE *file = open_memstream(&rolled.file, &file_size);
 
-	if (!file || dstor_texture_data_write(painting, DSTOR_FILE_DDS, append, file) < 0 || fclose(file))
+	if (!file || dstor_texture_data_write(painting, DSTOR_TEXTURE_FILE_DDS, append, file) < 0 ||
+	    fclose(file))
 		errx(1, "no memory for a patch");
 	TRY_PACK(dstor_texture_data_open(rolled.file, file_size, &rolled.texture));
 	for (uint32_t mip = 0; mip < mips; mip++) {

@@ -58,9 +58,9 @@ void dstor_image_release(struct dstor_image *image);
 
 struct dstor_texture_data;
 
-enum dstor_file_kind {
-	DSTOR_FILE_DDS,
-	DSTOR_FILE_KTX2,
+enum dstor_texture_file_kind {
+	DSTOR_TEXTURE_FILE_DDS,
+	DSTOR_TEXTURE_FILE_KTX2,
 };
 
 /**
@@ -101,7 +101,7 @@ typedef int dstor_write_fn(void *context, const void *bytes, size_t size);
 
 /**
  * dstor_texture_data_write() - hand a DDS or KTX2 file to @write, on this thread
- * @kind: an enum dstor_file_kind
+ * @kind: an enum dstor_texture_file_kind
  *
  * Return: -ENOTSUP, before any call of @write, if such a file cannot hold this texture.
  */

@@ -150,7 +150,7 @@ static void check_written(const struct dstor_texture_data *data, uint32_t kind)
 	fuzz_assert(memcmp(&again->file.shape, &data->file.shape, offsetof(struct dstor_shape, dimensions)) ==
 		    0);
 
-	uint32_t mip = kind == DSTOR_FILE_DDS ? data->file.shape.mips - 1 : 0;
+	uint32_t mip = kind == DSTOR_TEXTURE_FILE_DDS ? data->file.shape.mips - 1 : 0;
 	DSTOR_CLEANUP(dstor_image_release) struct dstor_image before = decode_last(data, mip);
 	DSTOR_CLEANUP(dstor_image_release) struct dstor_image after = decode_last(again, mip);
 
@@ -171,7 +171,7 @@ static void check_decoding(const uint8_t *bytes, size_t size)
 	int r = dstor_texture_data_open(bytes, size, &data);
 
 	fuzz_assert(r == 0 || r == -EBADMSG);
-	for (uint32_t kind = DSTOR_FILE_DDS; r == 0 && kind <= DSTOR_FILE_KTX2; kind++)
+	for (uint32_t kind = DSTOR_TEXTURE_FILE_DDS; r == 0 && kind <= DSTOR_TEXTURE_FILE_KTX2; kind++)
 		check_written(data, kind);
 }
 

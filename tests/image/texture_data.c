@@ -229,9 +229,9 @@ Test(texture_data, every_format_and_shape_comes_back_from_its_files)
 		CLOSED *data = noise(&recipe);
 
 		data->file.is_premultiplied = i % 5 == 0;
-		for (uint32_t kind = DSTOR_FILE_DDS; kind <= DSTOR_FILE_KTX2; kind++) {
+		for (uint32_t kind = DSTOR_TEXTURE_FILE_DDS; kind <= DSTOR_TEXTURE_FILE_KTX2; kind++) {
 			struct made file = written(data, kind);
-			bool must_fit = kind == DSTOR_FILE_DDS
+			bool must_fit = kind == DSTOR_TEXTURE_FILE_DDS
 						? dstor_format_by_dxgi(format->dxgi) == format
 						: format->vulkan && format->block_width != 2 &&
 							  (format->vulkan < 124 || format->vulkan > 127);
@@ -244,7 +244,7 @@ Test(texture_data, every_format_and_shape_comes_back_from_its_files)
 
 			assert_same_bytes(data, back);
 			assert_same_picture(data, back);
-			if (kind == DSTOR_FILE_KTX2)
+			if (kind == DSTOR_TEXTURE_FILE_KTX2)
 				check_ktx2_layout(file, &data->file.shape);
 		}
 	}
@@ -277,7 +277,7 @@ Test(texture_data, a_dds_has_the_legacy_header_wherever_that_says_enough)
 
 	for (size_t i = 0; i < DSTOR_COUNT_OF(cases); i++) {
 		CLOSED *data = noise(&cases[i].recipe);
-		const uint32_t *words = written(data, DSTOR_FILE_DDS).words;
+		const uint32_t *words = written(data, DSTOR_TEXTURE_FILE_DDS).words;
 		uint32_t flags = 0x1007 | (data->file.format->bc ? 0x80000 : 0x8) |
 				 (data->file.shape.mips > 1 ? 0x20000 : 0) |
 				 (cases[i].recipe.depth ? 0x800000 : 0);
@@ -297,9 +297,9 @@ Test(texture_data, opaque_bc1_is_a_dds_unless_a_texel_would_turn_transparent)
 	CLOSED *data = noise(&(struct recipe){"BC1_RGB_UNORM", 8, .height = 8});
 
 	memset(data->own_bytes, 0xaa, data->file.size);
-	cr_assert(written(data, DSTOR_FILE_DDS).size);
+	cr_assert(written(data, DSTOR_TEXTURE_FILE_DDS).size);
 	data->own_bytes[data->file.size - 1] = 0xc0;
-	cr_assert_not(written(data, DSTOR_FILE_DDS).size);
+	cr_assert_not(written(data, DSTOR_TEXTURE_FILE_DDS).size);
 }
 
 /* The descriptor's two samples of BC5_SNORM, and the header's typeSize of a few others. */
@@ -311,11 +311,11 @@ Test(texture_data, a_ktx2_describes_its_samples)
 	static const char *const by_type_size[] = {"BC7_UNORM", "B5G6R5_UNORM", "R32G32_FLOAT", "R64_UINT"};
 	CLOSED *data = noise(&(struct recipe){"BC5_SNORM", 1, .height = 1});
 
-	cr_assert_arr_eq(written(data, DSTOR_FILE_KTX2).bytes + 104, want, sizeof(want));
+	cr_assert_arr_eq(written(data, DSTOR_TEXTURE_FILE_KTX2).bytes + 104, want, sizeof(want));
 	for (size_t i = 0; i < DSTOR_COUNT_OF(by_type_size); i++) {
 		CLOSED *other = noise(&(struct recipe){by_type_size[i], 1, .height = 1});
 
-		cr_assert_eq(written(other, DSTOR_FILE_KTX2).words[KTX2_TYPE_SIZE], 1U << i);
+		cr_assert_eq(written(other, DSTOR_TEXTURE_FILE_KTX2).words[KTX2_TYPE_SIZE], 1U << i);
 	}
 }
 
@@ -335,7 +335,7 @@ Test(texture_data, headers_and_descriptors_are_those_of_khronos)
 			continue;
 		}
 
-		struct made ours = written(data, DSTOR_FILE_KTX2);
+		struct made ours = written(data, DSTOR_TEXTURE_FILE_KTX2);
 
 		cr_assert_arr_eq(ours.words, theirs.words, 4 * KTX2_SCHEME, "%s", found.gl_pathv[i]);
 		cr_assert_arr_eq(ours.bytes + ours.words[KTX2_DFD_OFFSET],
