@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Sourced by each check. Meson sets $SOURCE_ROOT, $BUILD_ROOT, $VERSION, $COMPILER, $SANITIZER and
-# $HAS_VULKAN.
+# Sourced by each check. Meson sets $SOURCE_ROOT, $BUILD_ROOT, $VERSION, $COMPILER, $SANITIZER,
+# $DEFAULT_LIBRARY and $HAS_VULKAN.
 set -euo pipefail
 export LC_ALL=C
 

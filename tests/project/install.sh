@@ -17,28 +17,30 @@ for page in "$SOURCE_ROOT"/man/*.[1-8]; do
 	[[ ${page##*/} = *vulkan* && $HAS_VULKAN = false ]] || installed "man${page##*.}/${page##*/}"
 done
 
-library=$(installed libdstor.so)
-soname=$(readelf -d "$library" | sed -n 's/.*(SONAME).*\[\(.*\)\]/\1/p')
-[[ $soname =~ ^libdstor\.so\.[0-9]+$ ]] || fail "the library's name, '$soname', has no version"
-installed "$soname"
+[ "$DEFAULT_LIBRARY" = shared ] || installed libdstor.a
+if [ "$DEFAULT_LIBRARY" != static ]; then
+	library=$(installed libdstor.so.1)
+	readelf -d "$library" | grep 'SONAME.*\[libdstor\.so\.1\]' || fail "the library has another soname"
+	export LD_LIBRARY_PATH=${library%/*}
+fi
 
 [ "$(pkg-config --modversion dstor)" = "$VERSION" ] || fail "dstor.pc has the wrong version"
 
+# build SOURCE PACKAGE
+build() {
+	local flags
+
+	read -ra flags < <(pkg-config --cflags --libs "$2")
+	[ "$SANITIZER" = none ] || flags+=("-fsanitize=$SANITIZER")
+	compile -Wall -Wextra -Werror "$SOURCE_ROOT/$1" -o "$(basename "$1" .c)" "${flags[@]}"
+}
+
 cd "$scratch"
-read -ra flags < <(pkg-config --cflags --libs dstor)
-[ "$SANITIZER" = none ] || flags+=("-fsanitize=$SANITIZER")
-compile -Wall -Wextra -Werror "$SOURCE_ROOT/examples/first.c" -o first "${flags[@]}"
-
-read -ra flags < <(pkg-config --cflags --libs dstor-pack)
-[ "$SANITIZER" = none ] || flags+=("-fsanitize=$SANITIZER")
-compile -Wall -Wextra -Werror "$SOURCE_ROOT/examples/editor.c" -o editor "${flags[@]}"
-
-export LD_LIBRARY_PATH=${library%/*}
+build examples/first.c dstor
+build examples/editor.c dstor-pack
 
 if [ "$HAS_VULKAN" = true ]; then
-	read -ra flags < <(pkg-config --cflags --libs dstor-vulkan)
-	[ "$SANITIZER" = none ] || flags+=("-fsanitize=$SANITIZER")
-	compile -Wall -Wextra -Werror "$SOURCE_ROOT/tests/project/vulkan.c" -o vulkan "${flags[@]}"
+	build tests/project/vulkan.c dstor-vulkan
 	./vulkan || fail "libdstor-vulkan does not work with the installed libdstor"
 fi
 

@@ -1,6 +1,7 @@
 check_variables = {
   'BUILD_ROOT': meson.project_build_root(),
   'COMPILER': ' '.join(cc.cmd_array()),
+  'DEFAULT_LIBRARY': get_option('default_library'),
   'HAS_VULKAN': has_vulkan.to_string(),
   'SANITIZER': get_option('b_sanitize'),
   'SOURCE_ROOT': meson.project_source_root(),
