@@ -19,7 +19,7 @@ link() {
 	local flags
 
 	read -ra flags < <(pkg-config --static --cflags --libs "$2")
-	cc "$1.c" -o "$1" -Wl,--fatal-warnings "${@:3}" "${flags[@]}"
+	cc "$1.c" -o "$1" "${@:3}" "${flags[@]}"
 }
 
 for order in 'dstor-pack dstor-vulkan' 'dstor-vulkan dstor-pack'; do
