@@ -5,7 +5,7 @@
 
 new_root root
 inside root 'dpkg --add-architecture arm64'
-install_in root qemu-user
+install_in root 'gcc-aarch64-linux-gnu qemu-user'
 inside root "
 	apt-get build-dep -qy --no-install-recommends --host-architecture arm64 ./dstor/packaging
 	meson setup --cross-file dstor/packaging/aarch64-linux-gnu.ini --prefix=/usr --libdir=lib/aarch64-linux-gnu \
