@@ -13,7 +13,7 @@
  * and itself busy, and the rest waits in the scheduler.
  */
 enum {
-	PLAIN_BYTES_IN_ALL = 16 << 20,
+	BYTES_IN_ALL = 16 << 20,
 	PLAIN_BYTES_MIN = 2 << 20,
 	DECODE_BYTES_BESIDE_IDLERS = 256 << 10,
 	DECODE_BYTES_WHILE_BUSY = 1 << 20,
@@ -127,8 +127,10 @@ static void hand_in(struct dstor_engine *engine, struct dstor_hand *hand, uint64
 		count_reads(&feed->counters, span);
 		if (span->trace)
 			dstor_trace_hand_in(span, hand->crew);
-		if (span->decodes)
+		if (span->decodes) {
 			charge_slowness(span);
+			dstor_pace_add(&hand->pace, span->direct, span->cost, span->busy_ns);
+		}
 		if (span->lease.kind != DSTOR_LEASE_NONE || span->remote)
 			return_means(engine, hand, span);
 		for (unsigned i = 0; i < span->job_count; i++) {
@@ -185,15 +187,17 @@ static struct dstor_lane *pick(const struct dstor_engine *engine, enum dstor_cre
 
 static bool has_room(const struct dstor_engine *engine, const struct dstor_hand *hand)
 {
-	uint64_t plain_limit = dstor_max(PLAIN_BYTES_MIN, PLAIN_BYTES_IN_ALL / (engine->worker_count - 1));
+	uint64_t share = BYTES_IN_ALL / (engine->worker_count - 1);
 
-	if (hand->spans >= hand->depth || hand->huge_spans || hand->plain_cost >= plain_limit)
+	if (hand->spans >= hand->depth || hand->huge_spans ||
+	    hand->plain_cost >= dstor_max(PLAIN_BYTES_MIN, share))
 		return false;
 	if (engine->crews[hand->crew].idlers)
 		return hand->decode_cost < DECODE_BYTES_BESIDE_IDLERS;
 	/* However large the streams, one is read while another is decoded. */
 	return hand->decode_spans < 2 ||
-	       hand->decode_cost < (hand->has_ready ? DECODE_BYTES_WHILE_BUSY : DECODE_BYTES_WHILE_STARVED);
+	       hand->decode_cost < (hand->has_ready ? DECODE_BYTES_WHILE_BUSY : DECODE_BYTES_WHILE_STARVED) ||
+	       hand->decode_cost < dstor_min(dstor_pace_read_ahead(&hand->pace), share);
 }
 
 /* Realtime work never shares a worker with ordinary decoding, which it would have to wait for. */

@@ -3,6 +3,7 @@
 
 #include "engine/core.h"
 #include "engine/io.h"
+#include "engine/pace.h"
 
 #include <sys/epoll.h>
 
@@ -42,6 +43,7 @@ struct dstor_hand {
 	unsigned ordinary_decode_spans;
 	uint64_t decode_cost;
 	uint64_t plain_cost;
+	struct dstor_pace pace;
 };
 
 void dstor_hand_init(struct dstor_hand *hand, enum dstor_crew_kind crew, unsigned depth);

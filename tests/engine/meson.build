@@ -1,6 +1,6 @@
 test('engine',
   executable('test-engine',
-    'placement.c', 'priorities.c', 'protocol.c', 'raw.c', 'scheduler.c', 'staging.c',
+    'pace.c', 'placement.c', 'priorities.c', 'protocol.c', 'raw.c', 'scheduler.c', 'staging.c',
     dependencies: client_fixture,
   ),
   args: criterion_args,
