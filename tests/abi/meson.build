@@ -8,9 +8,9 @@ abi = find_program('abi.py')
 abi_args = [meson.current_source_dir(), meson.project_source_root() / 'include/dstor', libraries]
 
 run_target('update-abi', command: [abi, 'update', abi_args])
-test('abi', abi, args: ['check', abi_args], suite: 'project', timeout: test_timeout)
 
-# It uses nothing of the build, so a sanitizer adds nothing.
+# They run nothing of the build, so a sanitizer adds nothing.
 if get_option('b_sanitize') == 'none'
+  test('abi', abi, args: ['check', abi_args], suite: 'project', timeout: test_timeout)
   test('abi planted', find_program('planted.sh'), env: check_variables, suite: 'project', timeout: test_timeout)
 endif

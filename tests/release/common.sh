@@ -24,6 +24,7 @@ use_prefix() {
 # Makes the folder $1 a bare Debian 12, with the source in /root/dstor and the kit in /root/kit.
 new_root() {
 	[ "$(id -u)" = 0 ] || fail "this part needs root"
+	dstor/scripts/deps release
 	if [ ! -d "$FOLDER/bare" ]; then
 		rm -rf "$FOLDER/bare.new"
 		dstor/scripts/bare-root make "$FOLDER/bare.new" "$MIRROR"
