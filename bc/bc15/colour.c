@@ -463,8 +463,7 @@ static struct fit search(const struct blocks *blocks, const struct line *line, c
 			float below = stretches->past[i], above = stretches->past[j];
 			struct fit fit;
 
-			/* Any longer, and the texels would lie between two neighbouring colours all the same.
-			 */
+			/* Any longer, and the texels would still lie between two neighbouring colours. */
 			if (below + above > 2.02F)
 				continue;
 			fit = fit_stretch(blocks, line, three, below, above);

@@ -22,6 +22,5 @@ unsigned dstor_bc6h_stored_bits(const struct dstor_bc_mode *mode, unsigned chann
 
 void dstor_bc6h_unpack(bool is_signed, const uint8_t bytes[16], struct dstor_bc6h_block *block);
 
-/* The endpoints must be within the mode's reach of the first, and the anchors' indices in their lower half.
- */
+/* Endpoints must be within the mode's reach of the first, and the anchors' indices in their lower half. */
 void dstor_bc6h_pack(const struct dstor_bc6h_block *block, uint8_t bytes[16]);

@@ -70,8 +70,7 @@ static inline uint8_t dstor_bc7_widen(unsigned code, unsigned bits)
 	return (uint8_t)(code << (8 - bits) | code >> (2 * bits - 8));
 }
 
-/* The eight-bit value of a channel of an endpoint, before rotation. @parity is ignored if the mode has none.
- */
+/* The eight-bit value of an endpoint's channel, before rotation. @parity is ignored if the mode has none. */
 static inline unsigned dstor_bc7_endpoint(unsigned mode, unsigned channel, unsigned stored, unsigned parity)
 {
 	unsigned bits = dstor_bc7_modes[mode].bits[channel]; /* red and green are equally wide */

@@ -167,8 +167,7 @@ static void enqueue(struct queue *queue, struct block *block, unsigned shape)
 	}
 }
 
-/* Fits lines @first to @last of each entry, sorted by size, since a vector takes as long as its longest line.
- */
+/* Fits lines @first to @last of each entry, sorted by size: a vector takes as long as its longest line. */
 static void fit_lines(struct encoder *encoder, const struct dstor_bc7_search *search, unsigned first,
 		      unsigned last)
 {

@@ -293,8 +293,7 @@ INLINE floats quantise(const struct fit *fit, floats value, floats parity)
 	return nearest((steps * fit->code_step + parity) * fit->from_code - 0.499F);
 }
 
-/* Rounds with the best of each lane's @parities. The second endpoint makes up for the first one's rounding.
- */
+/* Rounds with the best of each lane's @parities. The second endpoint makes up for the first's rounding. */
 static void round_off(const struct fit *fit, const struct optimum *optimum, ints parities,
 		      struct endpoints *ends)
 {

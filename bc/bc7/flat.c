@@ -53,8 +53,7 @@ static void tabulate(const struct dstor_bc7_line_format *format, unsigned index,
 
 static const struct table *table_for(const struct dstor_bc7_line_format *format)
 {
-	/* By the bits of an endpoint and of an index, and whether there are p-bits. Half are never touched.
-	 */
+	/* By the bits of an endpoint and an index, and whether there are p-bits. Half are never touched. */
 	static struct table tables[4][3][2];
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	bool has_parity = format->parity != DSTOR_BC_PARITY_NONE;

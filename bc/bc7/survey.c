@@ -10,8 +10,7 @@
 
 #include <string.h>
 
-/* Each channel's sum is followed by its products with the channels up to itself, so colour's nine come first.
- */
+/* Each channel's sum is followed by its products with the channels up to itself, so colour's nine lead. */
 #define SUM(c) ((c) * ((c) + 3) / 2)
 #define PRODUCT(c, d) ((c) >= (d) ? SUM(c) + 1 + (d) : SUM(d) + 1 + (c))
 
@@ -226,8 +225,7 @@ INLINE void take_subset(const struct survey *survey, unsigned members, int chann
 	}
 }
 
-/* Mode @coarse has two-bit indices. Mode @fine has three-bit ones and as many subsets, unless it is @coarse.
- */
+/* Mode @coarse has two-bit indices. @fine has three-bit ones and as many subsets, unless it is @coarse. */
 INLINE void survey_partitions(struct survey *survey, int channels, unsigned coarse, unsigned fine)
 {
 	unsigned subsets = dstor_bc7_modes[coarse].subsets;

@@ -1,5 +1,4 @@
-/* Ranks the ways to split a block into lines by an estimate of their error, which costs far less than a fit.
- */
+/* Ranks the ways to split a block into lines by an estimate of their error, far cheaper than a fit. */
 #pragma once
 
 #include "bc/bc.h"

@@ -268,8 +268,7 @@ __attribute__((flatten)) static void code_lines(struct fit *fit, enum bc7_search
 
 INLINE void choose_set(struct fit *fit, unsigned set, unsigned rank_bits)
 {
-	/* Each pixel follows all those that predict it, but seldom at once, so that the CPU can overlap them.
-	 */
+	/* Each pixel follows all those that predict it, but seldom at once, so the CPU can overlap them. */
 	static const uint8_t order[DSTOR_BC_PIXELS] = {0, 1, 2, 4, 3, 5, 6, 8, 7, 9, 10, 12, 11, 13, 14, 15};
 	const struct bc7_site *site = fit->site;
 	unsigned quads = 1U << rank_bits >> 2;

@@ -29,6 +29,5 @@ enum bc7_search {
 	BC7_CHOOSE_LINES,
 };
 
-/* Chooses the lines for the block's ranks, and then the ranks for those lines. Sets the error and the cost.
- */
+/* Chooses the lines for the block's ranks, then the ranks for those lines. Sets the error and the cost. */
 void dstor_bc7_fit(const struct bc7_site *site, enum bc7_search search, struct bc7_trial *trial);

@@ -1,5 +1,4 @@
-/* The arithmetic of a BC7 block in bcpack's terms: lines and ranks, with green first and the rotation undone.
- */
+/* The arithmetic of a BC7 block in bcpack's terms: lines and ranks, green first, rotation undone. */
 #pragma once
 
 #include "bc/bc7/block.h"
@@ -192,16 +191,14 @@ struct bc7_axis {
 void dstor_bc7_find_axis(const struct bc7_target *target, uint32_t partition, unsigned subset, quad channels,
 			 quad hint, struct bc7_axis *axis);
 
-/* Ranks the @members evenly from 0 at the place @start to @top at @length beyond it. None lies before @start.
- */
+/* Ranks the @members evenly from 0 at @start to @top at @length beyond it. None lies before @start. */
 void dstor_bc7_rank_along(const struct bc7_axis *axis, uint32_t members, float start, float length,
 			  unsigned top, uint8_t *ranks);
 
 /* The lines with the least error for the block's ranks, or nearly. */
 void dstor_bc7_closest_lines(const struct bc7_target *target, struct bcpack_block *block);
 
-/* The ranks with the least error for the block's lines. An anchor's stays in its half, so that no line turns.
- */
+/* The ranks with the least error for the block's lines. An anchor's stays in its half, so no line turns. */
 void dstor_bc7_closest_ranks(const struct bc7_target *target, struct bcpack_block *block);
 
 static inline struct bcpack_bits bc7_load(const uint8_t *bytes)

@@ -147,8 +147,7 @@ struct path {
 	float cost;
 };
 
-/* A rank is also the context of later ones. So this follows the few cheapest paths, and not only the first.
- */
+/* A rank is also the context of later ones. So this follows the few cheapest paths, not only the first. */
 __attribute__((flatten)) static float choose_ranks_with_care(struct search *search,
 							     const struct rdo_errors *errors, uint8_t *ranks)
 {

@@ -192,8 +192,7 @@ INLINE float rdo_tilt(const struct rdo_part *part, const quad *a, const quad *b)
 	return quad_sum(squares);
 }
 
-/* Tilt leaves steps at a block's edges. So what goes well beyond the plain block's counts several times over.
- */
+/* Tilt leaves steps at a block's edges. So what goes well beyond the plain block's counts several times. */
 INLINE float rdo_blockiness(const struct rdo_goal *goal, float tilt)
 {
 	return tilt > goal->free_tilt ? RDO_TILT_WEIGHT * (tilt - goal->free_tilt) : 0;

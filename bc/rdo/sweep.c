@@ -34,8 +34,7 @@ struct sweep {
 	struct rdo_look looks[BCPACK_PATCH_BLOCKS_MAX];
 	struct bcpack_line plain_lines[BCPACK_PATCH_BLOCKS_MAX], lines[BCPACK_PATCH_BLOCKS_MAX];
 
-	/* Chains of new blocks and far repeats by their shade, newest first. A link is a place plus 1, or 0.
-	 */
+	/* Chains of new blocks and far repeats by shade, newest first. A link is a place plus 1, or 0. */
 	uint16_t newest[1 << RDO_SHADE_BITS], older[BCPACK_PATCH_BLOCKS_MAX];
 };
 

@@ -213,8 +213,7 @@ Test(bc7_encode, every_flat_block_is_exact_with_all_modes)
 			0);
 }
 
-/* Few other candidates come near such a block, so this needs every partition, rotation and index selection.
- */
+/* Few others come near such a block, so this needs every partition, rotation and index selection. */
 Test(bc7_encode, what_a_mode_can_hold_is_found_again)
 {
 	enum {

@@ -170,8 +170,7 @@ static void put_marker(struct file *file, uint8_t marker, size_t size)
 	put_number(file, 2 + size, 2);
 }
 
-/* Progressive, and of two blocks. Each Huffman table has one code, the bit 0, which stands for nothing more.
- */
+/* Progressive, of two blocks. Each Huffman table has one code, the bit 0, which stands for nothing more. */
 static void seed_jpeg(unsigned components)
 {
 	struct file file = {.is_big_endian = true};
