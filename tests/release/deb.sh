@@ -12,7 +12,7 @@ new_root user
 rm -r user/root/dstor
 cp debs/*.deb user/var/tmp
 
-# Each program's package must bring what that program links.
+# The programs' packages must bring what those link.
 install_in user '/var/tmp/dstord_*.deb /var/tmp/dstor-tools_*.deb'
 # shellcheck disable=SC2016 # for the shell inside
 inside user '
