@@ -99,9 +99,9 @@ static int add_if_made(struct dstor_peer *peer, const struct call *call, int res
 }
 
 static int make_source(struct dstor_peer *peer, int *fd, const char *name, bool trusted,
-		       struct dstor_source **out)
+		       struct dstor_source_file **out)
 {
-	struct dstor_source *source = NULL;
+	struct dstor_source_file *source = NULL;
 	int r = dstor_source_new(fd, name, trusted, &source);
 
 	if (r < 0)
@@ -118,7 +118,7 @@ static int make_source(struct dstor_peer *peer, int *fd, const char *name, bool 
 static int on_add_file(struct dstor_peer *peer, struct call *call)
 {
 	const struct dstor_amounts charge = {{[DSTOR_QUOTA_DESCRIPTORS] = 1}};
-	struct dstor_source *source = NULL;
+	struct dstor_source_file *source = NULL;
 	int r = dstor_peer_charge(peer, &charge);
 
 	if (r < 0)
@@ -149,7 +149,7 @@ static int open_exported(struct dstor_peer *peer, struct call *call, enum dstor_
 }
 
 static int make_exported_source(struct dstor_peer *peer, struct call *call, const char *name,
-				struct dstor_source **out)
+				struct dstor_source_file **out)
 {
 	enum dstor_export_io io = DSTOR_EXPORT_ORDINARY;
 	DSTOR_CLEANUP(dstor_closep) int fd = open_exported(peer, call, &io);
@@ -173,7 +173,7 @@ static int on_add_export(struct dstor_peer *peer, struct call *call)
 	const struct dstor_exported_file *wanted = &call->message.body.exported;
 	const struct dstor_amounts charge = {{[DSTOR_QUOTA_DESCRIPTORS] = 1}};
 	char name[sizeof(DSTOR_EXPORT_PREFIX) + sizeof(call->message.text)];
-	struct dstor_source *source = NULL;
+	struct dstor_source_file *source = NULL;
 
 	if (peer->engine->embedded)
 		return dstor_fail(ENOTSUP, "only a daemon has exports, and this engine is embedded");

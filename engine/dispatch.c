@@ -59,6 +59,7 @@ static void count_held(struct dstor_hand *hand, const struct dstor_span *span, i
 	hand->huge_spans += sign * span->huge;
 	hand->decode_spans += sign * span->decodes;
 	hand->ordinary_decode_spans += sign * (span->decodes && !span->realtime);
+	hand->expected_ns += (uint64_t)sign * span->expected_ns;
 	*(span->decodes ? &hand->decode_cost : &hand->plain_cost) += (uint64_t)sign * span->cost;
 }
 
@@ -129,7 +130,7 @@ static void hand_in(struct dstor_engine *engine, struct dstor_hand *hand, uint64
 			dstor_trace_hand_in(span, hand->crew);
 		if (span->decodes) {
 			charge_slowness(span);
-			dstor_pace_add(&hand->pace, span->direct, span->cost, span->busy_ns);
+			dstor_pace_add(&span->lane->pace, span->cost, span->busy_ns);
 		}
 		if (span->lease.kind != DSTOR_LEASE_NONE || span->remote)
 			return_means(engine, hand, span);
@@ -197,7 +198,7 @@ static bool has_room(const struct dstor_engine *engine, const struct dstor_hand 
 	/* However large the streams, one is read while another is decoded. */
 	return hand->decode_spans < 2 ||
 	       hand->decode_cost < (hand->has_ready ? DECODE_BYTES_WHILE_BUSY : DECODE_BYTES_WHILE_STARVED) ||
-	       hand->decode_cost < dstor_min(dstor_pace_read_ahead(&hand->pace), share);
+	       (hand->decode_cost < share && hand->expected_ns < DSTOR_READ_AHEAD_NS);
 }
 
 /* Realtime work never shares a worker with ordinary decoding, which it would have to wait for. */
@@ -237,6 +238,10 @@ static struct dstor_span *next_span(struct dstor_engine *engine, struct dstor_la
 	span->uid = peer->uid;
 	span->realtime = lane->flow.level == DSTOR_LEVEL_REALTIME;
 	span->huge = !engine->embedded && span->decodes && span->cost > HUGE_DECODE_BYTES;
+	/* A cached read waits for no device, and its bytes would leave the CPU's cache if it came early. */
+	if (span->decodes)
+		span->expected_ns =
+			span->direct ? dstor_pace_expect(&lane->pace, span->cost) : DSTOR_READ_AHEAD_NS;
 	return lane->next_span = span;
 }
 

@@ -3,7 +3,6 @@
 
 #include "engine/core.h"
 #include "engine/io.h"
-#include "engine/pace.h"
 
 #include <sys/epoll.h>
 
@@ -43,7 +42,7 @@ struct dstor_hand {
 	unsigned ordinary_decode_spans;
 	uint64_t decode_cost;
 	uint64_t plain_cost;
-	struct dstor_pace pace;
+	uint64_t expected_ns; /* of its decoding */
 };
 
 void dstor_hand_init(struct dstor_hand *hand, enum dstor_crew_kind crew, unsigned depth);

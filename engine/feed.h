@@ -10,6 +10,7 @@
 #pragma once
 
 #include "engine/core.h"
+#include "engine/pace.h"
 #include "engine/span.h"
 #include "proto/message.h"
 
@@ -47,6 +48,7 @@ struct dstor_lane {
 	struct dstor_list stalled_link;
 	struct dstor_list waiting; /* jobs */
 	struct dstor_span *next_span;
+	struct dstor_pace pace;
 	uint64_t promoted; /* entries that it has yet to take, */
 	uint64_t cursor;   /* none of which lies below this */
 };

@@ -22,7 +22,7 @@ static int job_new(const struct dstor_peer *peer, const struct dstor_ring_entry 
 	struct dstor_region *list =
 		entry->list_count ? dstor_table_find(table, entry->list, DSTOR_OBJECT_REGION) : NULL;
 	struct dstor_region *region = NULL;
-	struct dstor_source *file = NULL;
+	struct dstor_source_file *file = NULL;
 	struct dstor_pipeline pipeline;
 
 	if (entry->op == DSTOR_OP_READ_FILE)

@@ -12,7 +12,7 @@ struct dstor_job {
 	uint64_t submitted_ns;
 	_Atomic uint8_t *suspect; /* its byte in the ring */
 
-	struct dstor_source *file; /* or NULL, and then: */
+	struct dstor_source_file *file; /* or NULL, and then: */
 	struct dstor_region *source_region;
 	struct dstor_region *dest_region;
 	struct dstor_region

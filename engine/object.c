@@ -84,7 +84,7 @@ static int examine(int fd, uint32_t system_type, struct statx *status)
 	return 0;
 }
 
-int dstor_source_new(int *fd, const char *name, bool trusted, struct dstor_source **out)
+int dstor_source_new(int *fd, const char *name, bool trusted, struct dstor_source_file **out)
 {
 	uint32_t system_type = file_system_type(*fd);
 	int flags = fcntl(*fd, F_GETFL);
@@ -104,11 +104,11 @@ int dstor_source_new(int *fd, const char *name, bool trusted, struct dstor_sourc
 						: makedev(status.stx_dev_major, status.stx_dev_minor);
 	bool remote = S_ISREG(status.stx_mode) && !is_local(system_type, trusted);
 	DSTOR_CLEANUP(dstor_freep) char *own_name = strdup(name);
-	struct dstor_source *source = own_name ? malloc(sizeof(*source)) : NULL;
+	struct dstor_source_file *source = own_name ? malloc(sizeof(*source)) : NULL;
 
 	if (!source)
 		return dstor_fail(ENOMEM, "out of memory");
-	*source = (struct dstor_source){
+	*source = (struct dstor_source_file){
 		.object.kind = DSTOR_OBJECT_SOURCE,
 		.fd = dstor_take_fd(fd),
 		.direct = flags & O_DIRECT,
@@ -122,7 +122,7 @@ int dstor_source_new(int *fd, const char *name, bool trusted, struct dstor_sourc
 	return 0;
 }
 
-int dstor_source_pass_through(struct dstor_source *source, bool polled)
+int dstor_source_pass_through(struct dstor_source_file *source, bool polled)
 {
 	DSTOR_CLEANUP(dstor_freep) struct dstor_nvme *nvme = malloc(sizeof(*nvme));
 	int fd = nvme ? dstor_nvme_open(source->fd, polled, nvme) : dstor_fail(ENOMEM, "out of memory");
@@ -137,24 +137,24 @@ int dstor_source_pass_through(struct dstor_source *source, bool polled)
 	return 0;
 }
 
-int dstor_source_new_stale(const char *name, struct dstor_source **out)
+int dstor_source_new_stale(const char *name, struct dstor_source_file **out)
 {
 	DSTOR_CLEANUP(dstor_freep) char *own_name = strdup(name);
-	struct dstor_source *source = own_name ? malloc(sizeof(*source)) : NULL;
+	struct dstor_source_file *source = own_name ? malloc(sizeof(*source)) : NULL;
 
 	if (!source)
 		return dstor_fail(ENOMEM, "out of memory");
-	*source = (struct dstor_source){.object.kind = DSTOR_OBJECT_SOURCE,
-					.fd = -1,
-					.alignment = 1,
-					.read_max = DSTOR_READ_MAX,
-					.numa_node = -1,
-					.name = DSTOR_TAKE(own_name)};
+	*source = (struct dstor_source_file){.object.kind = DSTOR_OBJECT_SOURCE,
+					     .fd = -1,
+					     .alignment = 1,
+					     .read_max = DSTOR_READ_MAX,
+					     .numa_node = -1,
+					     .name = DSTOR_TAKE(own_name)};
 	*out = source;
 	return 0;
 }
 
-void dstor_source_free(struct dstor_source *source)
+void dstor_source_free(struct dstor_source_file *source)
 {
 	dstor_closep(&source->fd);
 	free(source->nvme);

@@ -28,8 +28,7 @@ struct dstor_object {
 	struct dstor_amounts charge;
 };
 
-/* A file. */
-struct dstor_source {
+struct dstor_source_file {
 	struct dstor_object object;
 	int fd; /* -1 if it is stale */
 	bool direct;
@@ -56,14 +55,14 @@ struct dstor_table {
 };
 
 /* Takes *@fd on success. @trusted says that its user could stop this process anyway. It may block. */
-int dstor_source_new(int *fd, const char *name, bool trusted, struct dstor_source **out);
+int dstor_source_new(int *fd, const char *name, bool trusted, struct dstor_source_file **out);
 
 /* Has @source, a block device, read by NVMe passthrough from now on. It may block. */
-int dstor_source_pass_through(struct dstor_source *source, bool polled);
+int dstor_source_pass_through(struct dstor_source_file *source, bool polled);
 
 /* Stands in for an exported file that an earlier daemon had, and that this one cannot give. */
-int dstor_source_new_stale(const char *name, struct dstor_source **out);
-void dstor_source_free(struct dstor_source *source);
+int dstor_source_new_stale(const char *name, struct dstor_source_file **out);
+void dstor_source_free(struct dstor_source_file *source);
 
 int dstor_region_new(int fd, uint64_t size, struct dstor_region **out);
 int dstor_region_wrap(struct dstor_memory memory, bool write_only, struct dstor_region **out);

@@ -1,4 +1,4 @@
-/* How fast a worker has lately decoded what came from a device, and so how far it must read ahead. */
+/* How fast a lane's streams have lately decoded, and so how many of them a worker must read ahead. */
 #pragma once
 
 #include "base/util.h"
@@ -14,15 +14,15 @@ struct dstor_pace {
 	uint64_t ns;
 };
 
-/* A cached read does not count its @bytes: it waits for no device, and an early one would leave the CPU's
- * cache. */
-static inline void dstor_pace_add(struct dstor_pace *pace, bool direct, uint64_t bytes, uint64_t ns)
+static inline void dstor_pace_add(struct dstor_pace *pace, uint64_t bytes, uint64_t ns)
 {
-	pace->bytes += (direct ? bytes : 0) - pace->bytes / DSTOR_PACE_MEMORY;
+	pace->bytes += bytes - pace->bytes / DSTOR_PACE_MEMORY;
 	pace->ns += ns - pace->ns / DSTOR_PACE_MEMORY;
 }
 
-static inline uint64_t dstor_pace_read_ahead(const struct dstor_pace *pace)
+/* Streams of which nothing is known count as slow. */
+static inline uint64_t dstor_pace_expect(const struct dstor_pace *pace, uint64_t bytes)
 {
-	return pace->bytes * DSTOR_READ_AHEAD_NS / (pace->ns + 1);
+	return pace->bytes ? (uint64_t)((double)bytes * (double)pace->ns / (double)pace->bytes)
+			   : DSTOR_READ_AHEAD_NS;
 }

@@ -61,7 +61,7 @@ void dstor_peer_release(struct dstor_peer *peer, struct dstor_object *object)
 static void object_free(struct dstor_object *object)
 {
 	if (object->kind == DSTOR_OBJECT_SOURCE)
-		dstor_source_free((struct dstor_source *)object);
+		dstor_source_free((struct dstor_source_file *)object);
 	else if (object->kind == DSTOR_OBJECT_REGION)
 		dstor_region_free((struct dstor_region *)object);
 	else

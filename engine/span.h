@@ -22,7 +22,7 @@ struct dstor_span {
 	bool realtime;
 	bool huge; /* its decode may keep a worker from other users for very long */
 
-	struct dstor_source *file; /* NULL if the source is memory */
+	struct dstor_source_file *file; /* NULL if the source is memory */
 	bool direct;
 	bool remote;	/* a courier reads it, before a worker gets it */
 	uint64_t start; /* the bytes that the jobs need, */
@@ -50,6 +50,7 @@ struct dstor_span {
 	uint32_t reads;
 	uint32_t retries;
 	struct dstor_pipeline_report report;
+	uint64_t expected_ns;		/* of its decoding */
 	uint64_t busy_ns;		/* of its steps after the read */
 	struct dstor_span_trace *trace; /* or NULL */
 

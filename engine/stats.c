@@ -92,7 +92,7 @@ void dstor_counters_of(const struct dstor_peer *peer, const struct dstor_feed *f
 	};
 }
 
-static const char *io_of(const struct dstor_source *source)
+static const char *io_of(const struct dstor_source_file *source)
 {
 	if (source->nvme)
 		return "nvme";
@@ -106,7 +106,7 @@ static bool describe_object(struct dstor_client_stats *client, const struct dsto
 		return true;
 	}
 	if (object->kind == DSTOR_OBJECT_SOURCE) {
-		const struct dstor_source *source = (const struct dstor_source *)object;
+		const struct dstor_source_file *source = (const struct dstor_source_file *)object;
 		struct dstor_file_stats *file = &client->files[client->file_count++];
 
 		*file = (struct dstor_file_stats){

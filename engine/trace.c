@@ -86,7 +86,7 @@ static void append_name(struct dstor_tracer *tracer, const struct dstor_peer *pe
 		*named = (struct named){peer->id, handle};
 }
 
-void dstor_trace_emit(const struct dstor_feed *feed, const struct dstor_source *file,
+void dstor_trace_emit(const struct dstor_feed *feed, const struct dstor_source_file *file,
 		      const struct dstor_trace_head *record)
 {
 	const struct dstor_peer *peer = feed->object.peer;

@@ -97,7 +97,7 @@ void dstor_trace_job_end(struct dstor_feed *feed, const struct dstor_job *job, u
 void dstor_trace_entry_end(struct dstor_feed *feed, const struct dstor_ring_entry *entry, uint64_t position,
 			   int result)
 {
-	const struct dstor_source *file =
+	const struct dstor_source_file *file =
 		entry->op == DSTOR_OP_READ_FILE
 			? dstor_table_find(&feed->object.peer->table, entry->source, DSTOR_OBJECT_SOURCE)
 			: NULL;

@@ -30,5 +30,5 @@ void dstor_trace_entry_end(struct dstor_feed *feed, const struct dstor_ring_entr
 /* ---- trace.c ---- */
 
 /* Gives a record to each tracer that may see @feed, after the names that it needs. @file may be NULL. */
-void dstor_trace_emit(const struct dstor_feed *feed, const struct dstor_source *file,
+void dstor_trace_emit(const struct dstor_feed *feed, const struct dstor_source_file *file,
 		      const struct dstor_trace_head *record);

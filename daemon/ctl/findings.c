@@ -33,7 +33,7 @@ enum {
 };
 
 DSTOR_DEFINE_CLEANUP(FTS *, fts_close)
-DSTOR_DEFINE_CLEANUP(struct dstor_source *, dstor_source_free)
+DSTOR_DEFINE_CLEANUP(struct dstor_source_file *, dstor_source_free)
 
 /* Takes over @facts, an object. */
 __attribute__((format(printf, 4, 5))) static json_t *finding(const char *status, json_t *facts,
@@ -136,7 +136,7 @@ static int open_sample(const char *path)
 }
 
 /* Some file systems take the flag, and refuse the read. */
-static int read_first_block(const struct dstor_source *source)
+static int read_first_block(const struct dstor_source_file *source)
 {
 	DSTOR_CLEANUP(dstor_freep) void *block = aligned_alloc(source->alignment, source->alignment);
 
@@ -171,7 +171,7 @@ json_t *find_direct_io(const char *path, bool named)
 	if (dstor_path_is_export(path))
 		return find_export(path, facts);
 
-	DSTOR_CLEANUP(dstor_source_freep) struct dstor_source *source = NULL;
+	DSTOR_CLEANUP(dstor_source_freep) struct dstor_source_file *source = NULL;
 	DSTOR_CLEANUP(dstor_closep) int fd = open_sample(path);
 	struct statfs system = {0};
 
