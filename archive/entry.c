@@ -8,10 +8,8 @@
 #include <string.h>
 
 enum {
-	ASSET_FIRST_SIZE = 40
+	ASSET_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_asset, stored_size)
 };
-
-_Static_assert(sizeof(struct dstor_asset) == ASSET_FIRST_SIZE, "part of the ABI");
 
 uint32_t dstor_archive_asset_count(const struct dstor_archive *archive)
 {

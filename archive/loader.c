@@ -10,13 +10,11 @@
 #include <inttypes.h>
 
 enum {
-	LOAD_FIRST_SIZE = 88,
+	LOAD_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_load, sink_context),
 	LOAD_FLAGS = DSTOR_LOAD_SKIP_CRC | DSTOR_LOAD_SKIP_SWIZZLE,
 	PART_MAX = 256,
 	NEEDS_CALLER_FOR_ROOM = DSTOR_QUEUE_MANUAL_SUBMIT | DSTOR_QUEUE_NONBLOCK | DSTOR_QUEUE_COMPLETIONS,
 };
-
-_Static_assert(sizeof(struct dstor_load) == LOAD_FIRST_SIZE, "part of the ABI");
 
 static int init(struct dstor_loader *loader, struct dstor_archive *archive, struct dstor_queue *queue,
 		const struct dstor_load *load, bool is_placed)

@@ -7,12 +7,9 @@
 #include <inttypes.h>
 
 enum {
-	REGION_FIRST_SIZE = 64,
-	FOOTPRINT_FIRST_SIZE = 64,
+	REGION_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture_region, mip_alignment),
+	FOOTPRINT_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_footprint, reserved),
 };
-
-_Static_assert(sizeof(struct dstor_texture_region) == REGION_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_footprint) == FOOTPRINT_FIRST_SIZE, "part of the ABI");
 
 static int take_count(const char *things, uint32_t first, uint32_t *count, uint32_t limit)
 {

@@ -1,12 +1,13 @@
 /* Which parts of a texture a load takes, and where in the buffer each goes. */
 #pragma once
 
+#include "base/versioned.h"
 #include "texture/geometry.h"
 
 #include <dstor/archive.h>
 
 enum {
-	DSTOR_TEXTURE_FIRST_SIZE = 104
+	DSTOR_TEXTURE_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture, tail_size)
 };
 
 struct dstor_arrangement {

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-_Static_assert(sizeof(struct dstor_texture) == DSTOR_TEXTURE_FIRST_SIZE, "part of the ABI");
-
 int dstor_entry_read_texture(struct dstor_index *index, struct dstor_entry *entry)
 {
 	const struct dstor_pack_texture *texture = &entry->texture;

@@ -45,7 +45,7 @@ const char dsbench_help[] =
 	"\n"
 	"Options of codec, whose PATHs are DDS and KTX2 files or folders of them:\n"
 	"  --rounds N          of decoding (default: 5)\n"
-	"  --reference LIBRARY the reference GDeflate codec, to run in turn with ours\n"
+	"  --peer LIBRARY      the reference GDeflate codec, to run in turn with ours\n"
 	"\n"
 	"Options of encode:\n"
 	"  --peer LIBRARY      another encoder to run in turn with ours\n"

@@ -13,13 +13,11 @@
 #include <sys/socket.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 40,
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_options, reconnect_timeout_ns),
 	OPTIONS_LEAST_SIZE = offsetof(struct dstor_options, reconnect_timeout_ns),
 };
 
 #define RECONNECT_DEFAULT_NS ((int64_t)5 * 1000 * 1000 * 1000)
-
-_Static_assert(sizeof(struct dstor_options) == OPTIONS_FIRST_SIZE, "a new field keeps the first size");
 
 const char *dstor_version(void)
 {

@@ -10,13 +10,11 @@
 #include <string.h>
 
 enum {
-	ERROR_FIRST_SIZE = 288,
+	ERROR_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_error, reserved),
 	/* These leave room for the cause, which comes last. */
 	QUEUE_NAME_SHOWN = 24,
 	PATH_SHOWN = 80,
 };
-
-_Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
 /* What the step that failed should have given. */
 static uint32_t expected_size(const struct dstor_ring_entry *entry, struct dstor_verdict verdict)

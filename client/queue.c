@@ -8,11 +8,10 @@
 #include <string.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 24,
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_queue_options, name),
 	CAPACITY_DEFAULT = 4096,
 };
 
-_Static_assert(sizeof(struct dstor_queue_options) == OPTIONS_FIRST_SIZE, "a new field keeps the first size");
 _Static_assert((int)DSTOR_PRIORITY_LOW == DSTOR_RING_PRIORITY_LOW &&
 		       (int)DSTOR_PRIORITY_REALTIME == DSTOR_RING_PRIORITY_REALTIME,
 	       "priorities go on the wire as they are");

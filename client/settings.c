@@ -7,13 +7,10 @@
 #include <string.h>
 
 enum {
-	CODEC_FIRST_SIZE = 32,
-	COUNTERS_FIRST_SIZE = 200,
+	CODEC_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_codec, scratch_bytes),
+	COUNTERS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_counters, copy_ns),
 };
 
-_Static_assert(sizeof(struct dstor_codec) == CODEC_FIRST_SIZE &&
-		       sizeof(struct dstor_counters) == COUNTERS_FIRST_SIZE,
-	       "a new field keeps the first size");
 _Static_assert(sizeof(struct dstor_counters) < sizeof((struct dstor_message){0}.text), "they fit a reply");
 
 static int set_staging(struct dstor *ds, uint64_t bytes)

@@ -14,8 +14,8 @@ enum {
 	/* Of a patch that need not be a whole tile. Small images then still give every thread some. */
 	STRIP_ROWS = 8,
 	CUBE_FACES = 6,
-	OPTIONS_FIRST_SIZE = offsetof(struct dstor_encode_options, context) + sizeof(void *),
-	REPORT_FIRST_SIZE = offsetof(struct dstor_encode_report, rdo) + sizeof(double),
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_encode_options, context),
+	REPORT_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_encode_report, rdo),
 };
 
 struct layer {

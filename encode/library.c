@@ -12,8 +12,8 @@
 
 enum {
 	KNOWN_FLAGS = 2 * DSTOR_PACK_NO_TEXTURES - 1,
-	ASSET_FIRST_SIZE = offsetof(struct dstor_pack_asset, size) + sizeof(uint64_t),
-	OPTIONS_FIRST_SIZE = offsetof(struct dstor_pack_options, context) + sizeof(void *),
+	ASSET_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_pack_asset, size),
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_pack_options, context),
 };
 
 struct texture_file {

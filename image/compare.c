@@ -10,7 +10,7 @@
 enum {
 	RUN = 256,
 	ALPHA = 3,
-	QUALITY_FIRST_SIZE = offsetof(struct dstor_quality, not_finite) + sizeof(uint64_t),
+	QUALITY_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_quality, not_finite),
 };
 
 /* Some pixels of a row. On the scale of 0 to 1, a sample is itself times @scale plus @offset. */

@@ -1,13 +1,15 @@
 /* Making images, and reading and writing their pixels whatever their samples are. */
 #pragma once
 
+#include "base/versioned.h"
+
 #include <dstor/pack.h>
 
 #include <stdbool.h>
 
 enum {
 	DSTOR_IMAGE_SIDE_MAX = 32768,
-	DSTOR_IMAGE_FIRST_SIZE = offsetof(struct dstor_image, pixels) + sizeof(void *),
+	DSTOR_IMAGE_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_image, pixels),
 };
 
 /* Red, green, blue and alpha. Whole-number samples are scaled to between 0 and 1. */

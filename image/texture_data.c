@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-	DESCRIPTION_FIRST_SIZE = offsetof(struct dstor_texture, tail_size) + sizeof(uint64_t)
+	DESCRIPTION_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture, tail_size)
 };
 
 static int no_memory(uint64_t size)

@@ -16,10 +16,8 @@ enum {
 	TURN_TILES = 8,
 	REAP_BATCH = 64,
 	RETRY_DOUBLINGS_MAX = 6,
-	ERROR_FIRST_SIZE = 288,
+	ERROR_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_error, reserved),
 };
-
-_Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
 int dstor_loads_init(struct dstor_residency *residency, struct dstor *ds)
 {

@@ -8,9 +8,9 @@
 #include <inttypes.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 72,
-	CARRIER_FIRST_SIZE = 48,
-	STATS_FIRST_SIZE = 128,
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_residency_options, carrier),
+	CARRIER_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_carrier, context),
+	STATS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_residency_stats, evictions),
 	SLOTS_MAX = 1 << 24,
 	DEFAULT_LOADS = 256,
 	LOADS_MAX = 2048,
@@ -21,10 +21,6 @@ enum {
 
 /* Over two years, and still far from overflowing when it is doubled. */
 #define RETRY_NS_MAX ((uint64_t)1 << 56)
-
-_Static_assert(sizeof(struct dstor_residency_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_carrier) == CARRIER_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_residency_stats) == STATS_FIRST_SIZE, "part of the ABI");
 
 static void free_textures(struct dstor_list *list)
 {
@@ -179,7 +175,7 @@ static uint64_t sum_of_ranks(const uint64_t counts[DSTOR_RANKS], uint32_t lowest
 	return sum;
 }
 
-enum dstor_residency_state dstor_residency_state(const struct dstor_residency *residency)
+enum dstor_residency_state dstor_residency_get_state(const struct dstor_residency *residency)
 {
 	if (dstor_loads_running(residency) || !dstor_list_is_empty(&residency->removed) ||
 	    dstor_pool_is_busy(residency))

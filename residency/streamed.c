@@ -11,8 +11,8 @@
 #include <string.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 40,
-	INFO_FIRST_SIZE = 48,
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_streamed_options, user_data),
+	INFO_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_streamed_info, min_mips),
 	REPEATS = DSTOR_STREAMED_REPEAT_X | DSTOR_STREAMED_REPEAT_Y | DSTOR_STREAMED_REPEAT_Z,
 	FLAGS = REPEATS | DSTOR_STREAMED_NO_BORDER | DSTOR_STREAMED_OWN_TAIL,
 	BORDER_MAX = 64,
@@ -25,8 +25,6 @@ enum {
 
 #define TILES_MAX ((uint64_t)1 << 31)
 
-_Static_assert(sizeof(struct dstor_streamed_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_streamed_info) == INFO_FIRST_SIZE, "part of the ABI");
 _Static_assert(sizeof(struct dstor_change) == 64, "part of the ABI");
 
 void dstor_streamed_free(struct dstor_streamed *texture)
@@ -325,7 +323,7 @@ struct dstor_change dstor_tile_change(struct dstor_streamed *texture, uint32_t t
 	};
 }
 
-int dstor_streamed_info(const struct dstor_streamed *texture, struct dstor_streamed_info *out)
+int dstor_streamed_get_info(const struct dstor_streamed *texture, struct dstor_streamed_info *out)
 {
 	const struct dstor_grid *grid = texture->grid;
 	struct dstor_streamed_info info = {

@@ -7,14 +7,10 @@
 #include "vulkan/offload/dispatcher.h"
 
 enum {
-	OPTIONS_FIRST_SIZE = 64,
-	STATS_FIRST_SIZE = 160,
-	ERROR_FIRST_SIZE = 288,
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_options, pipeline_cache),
+	STATS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_stats, gpu_decode_ns),
+	ERROR_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_error, reserved),
 };
-
-_Static_assert(sizeof(struct dstor_vulkan_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_vulkan_stats) == STATS_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_error) == ERROR_FIRST_SIZE, "a new field keeps the first size");
 
 DSTOR_DEFINE_CLEANUP(struct dstor_vulkan *, dstor_vulkan_destroy)
 
@@ -105,7 +101,8 @@ static int check_path(const struct dstor_vulkan *context)
 		return dstor_fail(EINVAL, "there is no path %u", context->path);
 	if (context->path == DSTOR_VULKAN_PATH_WRAP && dstor_host(context->ds) != DSTOR_HOST_EMBEDDED)
 		return dstor_fail(ENOTSUP, "DSTOR_VULKAN_PATH_WRAP needs an embedded engine");
-	if (context->path == DSTOR_VULKAN_PATH_IMPORT && !(context->capabilities & DSTOR_VULKAN_HOST_IMPORT))
+	if (context->path == DSTOR_VULKAN_PATH_IMPORT &&
+	    !(context->capabilities & DSTOR_VULKAN_CAP_HOST_IMPORT))
 		return dstor_fail(ENOTSUP, "DSTOR_VULKAN_PATH_IMPORT needs VK_EXT_external_memory_host");
 	return 0;
 }

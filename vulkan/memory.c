@@ -148,7 +148,7 @@ static VkBufferUsageFlags source_usage(const struct dstor_vulkan *context)
 		VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
 
 	return VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-	       (context->capabilities & DSTOR_VULKAN_DECODE ? by_shaders : 0);
+	       (context->capabilities & DSTOR_VULKAN_CAP_DECODE ? by_shaders : 0);
 }
 
 static int import(struct dstor_vulkan_staging *staging, uint64_t size)
@@ -212,7 +212,7 @@ static int take_a_path(struct dstor_vulkan_staging *staging, uint64_t size)
 	r = dstor_vulkan_relay(dstor_buffer_create(context->ds, size, &staging->loaded));
 	if (r < 0)
 		return r;
-	if (context->path != DSTOR_VULKAN_PATH_COPY && context->capabilities & DSTOR_VULKAN_HOST_IMPORT) {
+	if (context->path != DSTOR_VULKAN_PATH_COPY && context->capabilities & DSTOR_VULKAN_CAP_HOST_IMPORT) {
 		staging->path = DSTOR_VULKAN_PATH_IMPORT;
 		if (import(staging, size) == 0)
 			return 0;

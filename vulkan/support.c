@@ -7,12 +7,10 @@
 #include <string.h>
 
 enum {
-	SUPPORT_FIRST_SIZE = 608,
+	SUPPORT_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_support, subgroups),
 	FAMILIES_MAX = 64,
 	CAN_UPLOAD = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT,
 };
-
-_Static_assert(sizeof(struct dstor_vulkan_support) == SUPPORT_FIRST_SIZE, "part of the ABI");
 
 static const char host_import[] = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
 static const char push_descriptor[] = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
@@ -129,9 +127,9 @@ static uint32_t sparse_capabilities(VkPhysicalDevice physical, const VkPhysicalD
 		return 0;
 	vkGetPhysicalDeviceProperties(physical, &properties);
 	if (features->sparseResidencyImage2D && sparse->residencyStandard2DBlockShape)
-		capabilities |= DSTOR_VULKAN_SPARSE_2D;
+		capabilities |= DSTOR_VULKAN_CAP_SPARSE_2D;
 	if (features->sparseResidencyImage3D && sparse->residencyStandard3DBlockShape)
-		capabilities |= DSTOR_VULKAN_SPARSE_3D;
+		capabilities |= DSTOR_VULKAN_CAP_SPARSE_3D;
 	return capabilities;
 }
 
@@ -152,8 +150,8 @@ static uint32_t decode_capabilities(VkPhysicalDevice physical, const struct feat
 	if (!features->addresses || !features->bytes || !features->int8 || !features->base.shaderInt64 ||
 	    !(family_flags(physical, family) & VK_QUEUE_COMPUTE_BIT))
 		return 0;
-	return DSTOR_VULKAN_DECODE | (stores ? DSTOR_VULKAN_STORE_IMAGES : 0) |
-	       (features->full_subgroups ? DSTOR_VULKAN_FULL_SUBGROUPS : 0);
+	return DSTOR_VULKAN_CAP_DECODE | (stores ? DSTOR_VULKAN_CAP_STORE_IMAGES : 0) |
+	       (features->full_subgroups ? DSTOR_VULKAN_CAP_FULL_SUBGROUPS : 0);
 }
 
 static uint32_t tier_of(VkPhysicalDevice physical, const VkPhysicalDeviceFeatures *features,
@@ -166,7 +164,7 @@ static uint32_t tier_of(VkPhysicalDevice physical, const VkPhysicalDeviceFeature
 	const VkPhysicalDeviceSparseProperties *sparse = &properties.properties.sparseProperties;
 
 	vkGetPhysicalDeviceProperties2(physical, &properties);
-	if (!(capabilities & DSTOR_VULKAN_SPARSE_2D) || !features->sparseResidencyBuffer ||
+	if (!(capabilities & DSTOR_VULKAN_CAP_SPARSE_2D) || !features->sparseResidencyBuffer ||
 	    !features->sparseResidencyAliased)
 		return 0;
 	if (!sparse->residencyNonResidentStrict || sparse->residencyAlignedMipSize ||
@@ -174,7 +172,7 @@ static uint32_t tier_of(VkPhysicalDevice physical, const VkPhysicalDeviceFeature
 	    !properties_12.filterMinmaxSingleComponentFormats)
 		return 1;
 	/* Vulkan always allows arrays with a tail, which is all that tier 4 adds to tier 3. */
-	return capabilities & DSTOR_VULKAN_SPARSE_3D ? 4 : 2;
+	return capabilities & DSTOR_VULKAN_CAP_SPARSE_3D ? 4 : 2;
 }
 
 int dstor_vulkan_offers_extension(VkPhysicalDevice physical, const char *name)
@@ -216,21 +214,21 @@ static void ask_for_indexing(const struct features *has, struct dstor_vulkan_sup
 
 static void ask_for_capabilities(struct dstor_vulkan_support *support)
 {
-	if (support->capabilities & DSTOR_VULKAN_HOST_IMPORT)
+	if (support->capabilities & DSTOR_VULKAN_CAP_HOST_IMPORT)
 		support->extensions[support->extension_count++] = host_import;
-	if (support->capabilities & DSTOR_VULKAN_DECODE) {
+	if (support->capabilities & DSTOR_VULKAN_CAP_DECODE) {
 		support->features.shaderInt64 = VK_TRUE;
 		support->features_12.bufferDeviceAddress = VK_TRUE;
 		support->features_12.storageBuffer8BitAccess = VK_TRUE;
 		support->features_12.shaderInt8 = VK_TRUE;
 	}
-	if (support->capabilities & DSTOR_VULKAN_STORE_IMAGES) {
+	if (support->capabilities & DSTOR_VULKAN_CAP_STORE_IMAGES) {
 		support->extensions[support->extension_count++] = push_descriptor;
 		support->features.shaderStorageImageWriteWithoutFormat = VK_TRUE;
 		support->features.shaderStorageImageArrayDynamicIndexing = VK_TRUE;
 		support->features.shaderStorageImageExtendedFormats = VK_TRUE;
 	}
-	if (support->capabilities & DSTOR_VULKAN_FULL_SUBGROUPS) {
+	if (support->capabilities & DSTOR_VULKAN_CAP_FULL_SUBGROUPS) {
 		support->extensions[support->extension_count++] = size_control;
 		support->subgroups.subgroupSizeControl = support->subgroups.computeFullSubgroups = VK_TRUE;
 	}
@@ -258,8 +256,8 @@ int dstor_vulkan_query(VkPhysicalDevice physical, struct dstor_vulkan_support *o
 		.capabilities = sparse,
 		.queue_family = family,
 		.features = {.sparseBinding = sparse != 0,
-			     .sparseResidencyImage2D = !!(sparse & DSTOR_VULKAN_SPARSE_2D),
-			     .sparseResidencyImage3D = !!(sparse & DSTOR_VULKAN_SPARSE_3D),
+			     .sparseResidencyImage2D = !!(sparse & DSTOR_VULKAN_CAP_SPARSE_2D),
+			     .sparseResidencyImage3D = !!(sparse & DSTOR_VULKAN_CAP_SPARSE_3D),
 			     .sparseResidencyAliased = sparse && has.sparseResidencyAliased,
 			     .textureCompressionBC = has.textureCompressionBC,
 			     /* For a streamed texture's feedback. */
@@ -282,7 +280,7 @@ int dstor_vulkan_query(VkPhysicalDevice physical, struct dstor_vulkan_support *o
 	if (sparse && features.indexes_images)
 		ask_for_indexing(&features, &support);
 	support.capabilities |= decode_capabilities(physical, &features, family, has_pushes) |
-				(has_import ? DSTOR_VULKAN_HOST_IMPORT : 0);
+				(has_import ? DSTOR_VULKAN_CAP_HOST_IMPORT : 0);
 	ask_for_capabilities(&support);
 
 	int r = dstor_versioned_write(out, &support, sizeof(support), SUPPORT_FIRST_SIZE);
@@ -317,6 +315,6 @@ int dstor_vulkan_read_enabled(struct dstor_vulkan *context, const VkDeviceCreate
 		sparse_capabilities(context->physical, &features.base, context->queue_family) |
 		decode_capabilities(context->physical, &features, context->queue_family,
 				    enables(info, push_descriptor)) |
-		(enables(info, host_import) ? DSTOR_VULKAN_HOST_IMPORT : 0);
+		(enables(info, host_import) ? DSTOR_VULKAN_CAP_HOST_IMPORT : 0);
 	return 0;
 }

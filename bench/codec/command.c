@@ -183,8 +183,9 @@ static json_t *target_to_json(const struct tally *tally, const struct target *ta
 {
 	const char *skipped = target_skipped(target, tally);
 	json_t *row =
-		json_pack("{s:s,s:s,s:s,s:f,s:s?}", "name", target->name, "work", target->work, "against",
-			  ways[target->peer].name, "target", target->limit, "skipped", skipped);
+		json_pack("{s:s,s:s,s:s,s:f,s:b,s:s?}", "name", target->name, "work", target->work, "against",
+			  ways[target->peer].name, "target", target->limit, "lower_is_better",
+			  target->measure == MEASURE_STORED_BYTES, "skipped", skipped);
 
 	if (target->format_limit > 0)
 		output_put(&row, "format_target", json_real(target->format_limit));
@@ -228,7 +229,7 @@ int command_codec(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{"rounds", required_argument, NULL, 'r'},
-		{"reference", required_argument, NULL, 'R'},
+		{"peer", required_argument, NULL, 'R'},
 		{"json", no_argument, NULL, 'j'},
 		DSTOR_CLI_OPTIONS_END,
 	};

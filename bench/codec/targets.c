@@ -40,7 +40,7 @@ const char *target_skipped(const struct target *target, const struct tally *tall
 	if (target->ours == WAY_BCPACK && !sums->kinds[WAY_BCPACK][KIND_BCPACK])
 		return "no stream was packed with bcpack";
 	if (!way_is_available(target->peer, tally->reference))
-		return "there is no --reference";
+		return "there is no --peer";
 	if (ways[target->peer].reference_decodes && !sums->kinds[target->peer][DSTOR_COMPRESSION_GDEFLATE])
 		return "no stream was packed with GDeflate";
 	return NULL;

@@ -185,5 +185,5 @@ int command_encode(int argc, char **argv)
 		"{s:s,s:{s:s,s:s},s:{s:i,s:i,s:o},s:O,s:i,s:i}", "command", "encode", "host", "kind", "none",
 		"simd", dstor_simd_name(simd), "settings", "rounds", session->rounds, "crop", job.crop,
 		"peer", job.peer_path ? output_text(session->peer.name) : json_null(), "images", images,
-		"met", session->targets - session->missed, "missed", session->missed));
+		"targets_met", session->targets - session->missed, "targets_missed", session->missed));
 }

@@ -71,7 +71,7 @@ static json_t *report(struct session *session, const struct match *match, const 
 {
 	const struct side *ours = &outcome->ours, *peer = &outcome->peer;
 	json_t *row = json_pack("{s:s,s:s,s:o}", "format", match->format, "quality",
-				effort_name(match->effort), "ours", side_to_json(ours, session->rounds));
+				effort_name(match->effort), "dstor", side_to_json(ours, session->rounds));
 
 	session_print(session, "%-4s %-8s %7.2f %9.2f", match->format, effort_name(match->effort), ours->psnr,
 		      ours->speed.median);

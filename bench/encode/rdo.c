@@ -169,7 +169,7 @@ int measure_rdo(struct session *session, const struct subject *subject, json_t *
 
 		json_t *row = json_pack("{s:s}", "name", contest->label);
 
-		output_put(&row, "ours", report_curve(session, contest->label, &ours, NULL));
+		output_put(&row, "dstor", report_curve(session, contest->label, &ours, NULL));
 		output_put(&row, "peer", report_curve(session, contest->peer_label, &peer, &ours));
 		output_append(&rows, row);
 		plot_curve(&plot, contest->label, &ours, i, false);

@@ -269,7 +269,7 @@ int measure_gdeflate(struct session *session)
 
 int measure_shuffles(struct session *session)
 {
-	static const char *const names[] = {"fields", "xbox", "stripes"};
+	static const char *const names[] = {"fields", "xbox", "xbox-stripes"};
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < DSTOR_COUNT_OF(names); i++)

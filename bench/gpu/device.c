@@ -21,7 +21,7 @@ static int usable_family(VkPhysicalDevice physical)
 	uint32_t count = FAMILIES_MAX;
 	int chosen = -1;
 
-	if (dstor_vulkan_query(physical, &support) < 0 || !(support.capabilities & DSTOR_VULKAN_DECODE))
+	if (dstor_vulkan_query(physical, &support) < 0 || !(support.capabilities & DSTOR_VULKAN_CAP_DECODE))
 		return -1;
 	vkGetPhysicalDeviceQueueFamilyProperties(physical, &count, families);
 	for (uint32_t i = 0; i < count; i++)

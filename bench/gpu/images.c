@@ -150,7 +150,7 @@ int images_new(struct session *session, bool for_storage, struct images **out)
 	if (!images)
 		return dstor_fail(ENOMEM, "out of memory");
 	images->gpu = session->gpu;
-	if (for_storage && session->gpu->support.capabilities & DSTOR_VULKAN_STORE_IMAGES)
+	if (for_storage && session->gpu->support.capabilities & DSTOR_VULKAN_CAP_STORE_IMAGES)
 		images->flags = DSTOR_VULKAN_LOAD_STORAGE_IMAGE;
 	images->archive = session->archive;
 

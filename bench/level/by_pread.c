@@ -1,6 +1,6 @@
 /*
- * The level as a game loads it without dstor, done well: threads that each pread some neighbouring streams
- * and decode them into their places. Its table and its memory are ready before the clock starts.
+ * The level as a game loads it without dstor, done well: threads that each pread or map some neighbouring
+ * streams and decode them into their places. Its table and its memory are ready before the clock starts.
  */
 #include "archive/cleanup.h"
 #include "base/array.h"
@@ -16,6 +16,7 @@
 #include <libdeflate.h>
 #include <lz4.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 enum {
@@ -47,6 +48,7 @@ struct pool {
 	size_t input_size;
 
 	int fd;
+	uint8_t *mapping; /* of the file, in place of reads */
 	uint8_t *output;
 	atomic_size_t next;
 	atomic_bool stop;
@@ -173,8 +175,12 @@ static int load_streams(const struct pool *pool, unsigned thread, const struct s
 	uint64_t begin = dstor_align_down(first->offset, PAGE);
 	uint64_t size = end[-1].offset + end[-1].stored_size - begin;
 
-	if (pread(pool->fd, input, dstor_align_up(size, PAGE), (off_t)begin) < (ssize_t)size)
+	if (pool->mapping) {
+		input = pool->mapping + begin;
+		straight = false;
+	} else if (pread(pool->fd, input, dstor_align_up(size, PAGE), (off_t)begin) < (ssize_t)size) {
 		return dstor_fail(EIO, "the peer cannot read the level");
+	}
 	for (const struct stream *stream = first; !straight && stream < end; stream++)
 		if (!decode(&pool->decoders[thread], stream, input + (stream->offset - begin),
 			    pool->output + stream->place))
@@ -194,9 +200,24 @@ static int work(void *context, unsigned thread)
 	return r;
 }
 
-static int load(const struct level_job *job, struct level_cost *cost)
+static int work_on_mapping(struct pool *pool)
 {
-	bool direct = job->variant < THREAD_COUNTS;
+	size_t size = (size_t)lseek(pool->fd, 0, SEEK_END);
+
+	pool->mapping = mmap(NULL, size, PROT_READ, MAP_SHARED, pool->fd, 0);
+	if (pool->mapping == MAP_FAILED)
+		return dstor_fail_errno("cannot map the level's file");
+	madvise(pool->mapping, size, MADV_SEQUENTIAL);
+
+	int r = team_run(pool->threads, work, pool, &pool->stop);
+
+	munmap(pool->mapping, size);
+	return r;
+}
+
+static int load(const struct level_job *job, bool mapped, struct level_cost *cost)
+{
+	bool direct = !mapped && job->variant < THREAD_COUNTS;
 	DSTOR_CLEANUP(pool_deinit)
 	struct pool pool = {.threads = dstor_cpu_count() << job->variant % THREAD_COUNTS,
 			    .fd = open(job->path, O_RDONLY | O_CLOEXEC | (direct ? O_DIRECT : 0)),
@@ -212,7 +233,7 @@ static int load(const struct level_job *job, struct level_cost *cost)
 
 	uint64_t start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID), start_ns = dstor_now_ns();
 
-	r = team_run(pool.threads, work, &pool, &pool.stop);
+	r = mapped ? work_on_mapping(&pool) : team_run(pool.threads, work, &pool, &pool.stop);
 	cost->elapsed_ns = (double)(dstor_now_ns() - start_ns);
 	cost->cpu_ns = (double)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns);
 	snprintf(cost->method, sizeof(cost->method), "%u threads, reading %s", pool.threads,
@@ -220,4 +241,15 @@ static int load(const struct level_job *job, struct level_cost *cost)
 	return r < 0 ? r : level_check(job->level, job->buffer, job->copies);
 }
 
-const struct level_loader level_by_pread = {2 * THREAD_COUNTS, load};
+static int load_by_pread(const struct level_job *job, struct level_cost *cost)
+{
+	return load(job, false, cost);
+}
+
+static int load_by_mmap(const struct level_job *job, struct level_cost *cost)
+{
+	return load(job, true, cost);
+}
+
+const struct level_loader level_by_pread = {2 * THREAD_COUNTS, load_by_pread};
+const struct level_loader level_by_mmap = {THREAD_COUNTS, load_by_mmap};

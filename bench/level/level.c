@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/units.h"
 #include "base/util.h"
+#include "base/version.h"
 #include "base/walk.h"
 
 #include <inttypes.h>
@@ -194,7 +195,7 @@ int level_archive(const struct level *level, enum packing packing, const char **
 	struct order_to_pack order = {level, packing, level->copies};
 	char name[DATA_NAME_MAX];
 
-	snprintf(name, sizeof(name), "level-%08x-%" PRIu32 "-%s.dspk",
+	snprintf(name, sizeof(name), "level-" DSTOR_VERSION "-%08x-%" PRIu32 "-%s.dspk",
 		 libdeflate_crc32(0, level->expected, level->period), level->copies, packings[packing].name);
 	return data_store_make(level->store, name, write_archive, &order, path);
 }

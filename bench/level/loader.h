@@ -30,4 +30,4 @@ struct level_loader {
 	int (*load)(const struct level_job *job, struct level_cost *cost);
 };
 
-extern const struct level_loader level_by_dstor, level_by_pread, level_by_fio;
+extern const struct level_loader level_by_dstor, level_by_pread, level_by_mmap, level_by_fio;

@@ -9,6 +9,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 enum {
@@ -23,22 +24,40 @@ static const struct {
 	[WAY_DSTOR_SIZE] = {&level_by_dstor, PACKING_SIZE},
 	[WAY_FIO] = {&level_by_fio, PACKING_NONE},
 	[WAY_PREAD] = {&level_by_pread, PACKING_NONE},
+	[WAY_MMAP] = {&level_by_mmap, PACKING_NONE},
 	[WAY_LZ4] = {&level_by_pread, PACKING_LZ4},
 	[WAY_ZSTD] = {&level_by_pread, PACKING_ZSTD},
 	[WAY_LIBDEFLATE] = {&level_by_pread, PACKING_ZLIB},
 };
 
-static int load_cold(enum way way, const struct level_job *job, struct level_cost *cost)
+/* 1 if a page stays, as on tmpfs or while another program has the file mapped. */
+static int drop_from_cache(const char *path)
 {
-	DSTOR_CLEANUP(dstor_closep) int fd = open(job->path, O_RDONLY | O_CLOEXEC);
+	DSTOR_CLEANUP(dstor_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	/* Its pages are clean, so this drops them all. */
-	if (fd < 0 || (errno = posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED)))
+	/* Only clean pages are dropped. */
+	if (fd < 0 || fdatasync(fd) < 0 || (errno = posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED)))
 		return dstor_fail_errno("cannot drop the level from the page cache");
 
-	int r = ways[way].loader->load(job, cost);
+	size_t size = (size_t)lseek(fd, 0, SEEK_END), pages = (size - 1) / (size_t)getpagesize() + 1;
+	DSTOR_CLEANUP(dstor_freep) unsigned char *resident = malloc(pages);
+	void *mapping = resident ? mmap(NULL, size, PROT_NONE, MAP_SHARED, fd, 0) : MAP_FAILED;
+	int r = mapping == MAP_FAILED || mincore(mapping, size, resident) < 0
+			? dstor_fail_errno("cannot see whether the level is cached")
+			: memchr(resident, 1, pages) != NULL;
 
-	return r < 0 ? dstor_fail(-r, "%s: %s", way_label(way), dstor_error_text()) : 0;
+	if (mapping != MAP_FAILED)
+		munmap(mapping, size);
+	return r;
+}
+
+/* 1 if it was not cold after all. */
+static int load_cold(enum way way, const struct level_job *job, struct level_cost *cost)
+{
+	int cached = drop_from_cache(job->path);
+	int r = cached < 0 ? cached : ways[way].loader->load(job, cost);
+
+	return r < 0 ? dstor_fail(-r, "%s: %s", way_label(way), dstor_error_text()) : cached;
 }
 
 /* These trials count for nothing else, since the best of several would flatter. They also warm up. */
@@ -49,7 +68,7 @@ static int choose_variant(enum way way, struct level_job *job)
 
 	trial.copies = (job->copies - 1) / TRIAL_FRACTION + 1;
 	for (trial.variant = 0; trial.variant < ways[way].loader->variant_count; trial.variant++) {
-		struct level_cost cost;
+		struct level_cost cost = {0};
 
 		dstor_cli_progress("level: trying settings for %s", way_label(way));
 
@@ -89,7 +108,7 @@ static int run_round(const struct level_job *jobs, unsigned round, struct standi
 	for (unsigned turn = 0; turn < WAY_COUNT; turn++) {
 		enum way way = (round + turn) % WAY_COUNT;
 		struct finish *finish = &standings->finishes[way];
-		struct level_cost cost;
+		struct level_cost cost = {0};
 
 		if (finish->skipped)
 			continue;
@@ -100,6 +119,7 @@ static int run_round(const struct level_job *jobs, unsigned round, struct standi
 
 		if (r < 0)
 			return r;
+		standings->cached |= r;
 		finish->elapsed_ns.values[round] = cost.elapsed_ns;
 		finish->cpu_ns.values[round] = cost.cpu_ns;
 		memcpy(finish->method, cost.method, sizeof(finish->method));

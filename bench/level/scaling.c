@@ -7,7 +7,10 @@
 #include "bench/output.h"
 #include "client/cleanup.h"
 
+#include <math.h>
+
 #define LINEAR_TARGET 0.8
+#define PEAK_TARGET 8.0 /* GB/s of output, as an Xbox has */
 
 enum {
 	JUDGED_WORKERS_MAX = 8,
@@ -55,7 +58,7 @@ static int measure_step(struct scaling *scaling, size_t step, unsigned round)
 				.copies = level->copies,
 				.host = &scaling->arena->host,
 				.file_flags = DSTOR_FILE_CACHED};
-	struct level_cost cost;
+	struct level_cost cost = {0};
 	int r = replace_daemon(scaling->arena, worker_counts[step]);
 
 	if (r >= 0)
@@ -117,6 +120,21 @@ static bool is_met(const struct point *point)
 	return point->of_linear.median >= LINEAR_TARGET;
 }
 
+static double peak(const struct scaling *scaling)
+{
+	double best = 0;
+
+	for (size_t step = 0; step < scaling->steps; step++)
+		for (size_t i = 0; i < ARCHIVE_COUNT; i++)
+			best = fmax(best, scaling->points[step][i].rate.median);
+	return best;
+}
+
+static bool is_peak_judged(const struct scaling *scaling)
+{
+	return scaling->steps == DSTOR_COUNT_OF(worker_counts);
+}
+
 static void print(const struct scaling *scaling)
 {
 	printf("\nA level of %s from the page cache. The target is %g of linear, up to %d workers.\n",
@@ -135,6 +153,9 @@ static void print(const struct scaling *scaling)
 						: "  MISSED");
 		}
 	}
+	if (is_peak_judged(scaling))
+		printf("The best is %.2f GB/s, and the target %g: %s\n", peak(scaling), PEAK_TARGET,
+		       peak(scaling) > PEAK_TARGET ? "met" : "MISSED");
 }
 
 static json_t *to_json(const struct scaling *scaling)
@@ -154,7 +175,9 @@ static json_t *to_json(const struct scaling *scaling)
 						is_judged(step) ? json_boolean(is_met(point)) : json_null()));
 		}
 	}
-	return json_pack("{s:n,s:f,s:o}", "skipped", "target", LINEAR_TARGET, "points", points);
+	return json_pack("{s:n,s:f,s:o,s:{s:f,s:f,s:o}}", "skipped", "target", LINEAR_TARGET, "points",
+			 points, "peak", "gb_out_per_second", peak(scaling), "target", PEAK_TARGET, "met",
+			 is_peak_judged(scaling) ? json_boolean(peak(scaling) > PEAK_TARGET) : json_null());
 }
 
 int scaling_run(struct arena *arena, json_t **result)

@@ -7,6 +7,7 @@
 #include "bench/clock.h"
 #include "bench/output.h"
 
+#include <math.h>
 #include <string.h>
 
 #define DISK_SHARE_TARGET 0.9
@@ -19,6 +20,7 @@ static const struct {
 	[WAY_DSTOR_SIZE] = {"dstor-size", "dstor, --optimize size"},
 	[WAY_FIO] = {"fio", "fio, uncompressed"},
 	[WAY_PREAD] = {"pread", "pread, uncompressed"},
+	[WAY_MMAP] = {"mmap", "mmap, uncompressed"},
 	[WAY_LZ4] = {"lz4", "pread and LZ4"},
 	[WAY_ZSTD] = {"zstd", "pread and zstd 19"},
 	[WAY_LIBDEFLATE] = {"libdeflate", "pread and libdeflate"},
@@ -30,7 +32,7 @@ static const struct target {
 	double ratio;	   /* the least, of the peer's time to ours */
 	double size_ratio; /* the most, of our file to the peer's; 0 for any */
 	const char *simd;  /* it holds where the daemon's vector level starts with this */
-	bool or_disk;	   /* reading at nearly fio's rate meets it too */
+	bool or_disk;	   /* reading at nearly the disk's rate meets it too */
 } targets[] = {
 	{"size-avx512-libdeflate", WAY_DSTOR_SIZE, WAY_LIBDEFLATE, 1.5, 0.85, "avx512", false},
 	{"size-avx512-zstd", WAY_DSTOR_SIZE, WAY_ZSTD, 0.85, 0.85, "avx512", false},
@@ -44,7 +46,8 @@ struct verdict {
 	const char *skipped;
 	struct series ratio;
 	double size_ratio;
-	double disk_share; /* our rate of reading over fio's; 0 without fio */
+	double disk_share; /* our rate of reading, over the disk's */
+	bool cpu_bound;	   /* our work would outlast our reads even if it were spread perfectly */
 	bool met;
 };
 
@@ -70,8 +73,14 @@ static double size_ratio(const struct standings *standings, enum way ours, enum 
 	return (double)standings->finishes[ours].file_bytes / (double)standings->finishes[peer].file_bytes;
 }
 
+static double disk_share(const struct standings *standings, enum way ours, enum way plain)
+{
+	return times_as_fast(standings, ours, plain).median * size_ratio(standings, ours, plain);
+}
+
 static struct verdict judge(const struct standings *standings, const struct target *target)
 {
+	const struct finish *ours = &standings->finishes[target->ours];
 	struct verdict verdict = {.skipped = standings->finishes[target->peer].skipped};
 
 	if (strncmp(standings->arena->host.engine.simd, target->simd, strlen(target->simd)) != 0)
@@ -81,9 +90,11 @@ static struct verdict judge(const struct standings *standings, const struct targ
 
 	verdict.ratio = times_as_fast(standings, target->ours, target->peer);
 	verdict.size_ratio = size_ratio(standings, target->ours, target->peer);
+	verdict.disk_share = disk_share(standings, target->ours, WAY_PREAD);
 	if (!standings->finishes[WAY_FIO].skipped)
-		verdict.disk_share = times_as_fast(standings, target->ours, WAY_FIO).median *
-				     size_ratio(standings, target->ours, WAY_FIO);
+		verdict.disk_share = fmin(verdict.disk_share, disk_share(standings, target->ours, WAY_FIO));
+	verdict.cpu_bound =
+		ours->cpu_ns.median / dstor_cpu_count() > ours->elapsed_ns.median * verdict.disk_share;
 
 	bool fast = verdict.ratio.median >= target->ratio ||
 		    (target->or_disk && verdict.disk_share >= DISK_SHARE_TARGET);
@@ -125,13 +136,20 @@ static void print_verdict(const struct target *target, struct verdict verdict)
 		printf(", at %g of the size", target->size_ratio);
 	if (target->or_disk)
 		printf(", or %g of the disk", DISK_SHARE_TARGET);
+	if (target->peer == WAY_FIO && !verdict.met && verdict.cpu_bound)
+		printf(", but here the CPUs are the limit");
 	putchar('\n');
+}
+
+static const char *cache_name(const struct standings *standings)
+{
+	return standings->cached ? "a cache that would NOT go cold" : "a cold cache";
 }
 
 void standings_print(const struct standings *standings)
 {
-	printf("\nA level of %s in %u assets, from a cold cache:\n", dstor_format_size(standings->bytes).text,
-	       standings->assets);
+	printf("\nA level of %s in %u assets, from %s:\n", dstor_format_size(standings->bytes).text,
+	       standings->assets, cache_name(standings));
 	printf("%-24s %7s %7s %7s %11s\n", "way", "seconds", "GB/s", "CPU s", "GiB on disk");
 	for (enum way way = 0; way < WAY_COUNT; way++)
 		print_finish(standings, way);
@@ -178,7 +196,7 @@ static json_t *verdict_to_json(const struct standings *standings, const struct t
 	output_put(&object, "met", json_boolean(verdict.met));
 	output_put(&object, "ratio", series_to_json(&verdict.ratio, standings->arena->rounds));
 	output_put(&object, "size_ratio", json_real(verdict.size_ratio));
-	output_put(&object, "disk_share", real_or_null(verdict.disk_share));
+	output_put(&object, "disk_share", json_real(verdict.disk_share));
 	return object;
 }
 
@@ -190,8 +208,9 @@ json_t *standings_to_json(const struct standings *standings)
 		output_append(&finishes, finish_to_json(standings, way));
 	for (size_t i = 0; i < DSTOR_COUNT_OF(targets); i++)
 		output_append(&verdicts, verdict_to_json(standings, &targets[i]));
-	return json_pack("{s:n,s:I,s:I,s:o,s:o}", "skipped", "bytes", (json_int_t)standings->bytes, "assets",
-			 (json_int_t)standings->assets, "ways", finishes, "targets", verdicts);
+	return json_pack("{s:n,s:b,s:I,s:I,s:o,s:o}", "skipped", "cold", !standings->cached, "bytes",
+			 (json_int_t)standings->bytes, "assets", (json_int_t)standings->assets, "ways",
+			 finishes, "targets", verdicts);
 }
 
 int standings_draw(const struct standings *standings, const char *path)
@@ -200,10 +219,11 @@ int standings_draw(const struct standings *standings, const char *path)
 	struct bars bars = {
 		title, subtitle, {"Time (s)", "CPU time (s)", "Size on disk (GiB)"}, .row_count = 0};
 
-	snprintf(title, sizeof(title), "Loading %s of textures from a cold cache",
-		 dstor_format_size(standings->bytes).text);
+	snprintf(title, sizeof(title), "Loading %s of textures from %s",
+		 dstor_format_size(standings->bytes).text, cache_name(standings));
 	snprintf(subtitle, sizeof(subtitle),
-		 "%u CPUs, vector level %s. Each peer has its best settings. Shorter is better.",
+		 "%u CPUs, vector level %s. Peers load the same tiles, with their best settings. Shorter is "
+		 "better.",
 		 dstor_cpu_count(), standings->arena->host.engine.simd);
 	for (enum way way = 0; way < WAY_COUNT; way++) {
 		const struct finish *finish = &standings->finishes[way];

@@ -9,6 +9,7 @@ enum way {
 	WAY_DSTOR_SIZE,
 	WAY_FIO,
 	WAY_PREAD,
+	WAY_MMAP,
 	WAY_LZ4,
 	WAY_ZSTD,
 	WAY_LIBDEFLATE,
@@ -27,6 +28,7 @@ struct standings {
 	const struct arena *arena;
 	uint64_t bytes; /* that a load delivers */
 	uint32_t assets;
+	bool cached; /* some file would not leave the page cache */
 	struct finish finishes[WAY_COUNT];
 };
 

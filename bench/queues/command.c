@@ -74,8 +74,8 @@ static json_t *trial_to_json(const struct trial *trial, const struct findings *f
 {
 	if (findings->skipped)
 		return json_pack("{s:s,s:s}", "work", trial->work, "skipped", findings->skipped);
-	return json_pack("{s:s,s:b,s:o}", "work", trial->work, "met", findings_are_met(findings), "figures",
-			 findings_to_json(findings));
+	return json_pack("{s:s,s:n,s:b,s:o}", "work", trial->work, "skipped", "met",
+			 findings_are_met(findings), "figures", findings_to_json(findings));
 }
 
 static int run_trial(const struct trial *trial, struct arena *arena, json_t **results)

@@ -117,7 +117,7 @@ static int settle(struct crowd *crowd)
 {
 	int r = 0;
 
-	while (r >= 0 && dstor_residency_state(crowd->residency) == DSTOR_RESIDENCY_BUSY) {
+	while (r >= 0 && dstor_residency_get_state(crowd->residency) == DSTOR_RESIDENCY_BUSY) {
 		const struct dstor_change *changes;
 
 		r = stream_update(crowd->residency, &crowd->frame, &changes);

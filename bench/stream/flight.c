@@ -174,7 +174,7 @@ static int add_grounds(struct flight *flight, struct session *session)
 		ground->start = i ? end_of(ground - 1) : 0;
 		r = dstor_residency_add(session->residency, session->archive, &texture, &ground->texture);
 		if (r >= 0)
-			r = dstor_streamed_info(ground->texture, &ground->info);
+			r = dstor_streamed_get_info(ground->texture, &ground->info);
 	}
 	return r;
 }
@@ -206,7 +206,7 @@ static int fly(struct flight *flight, struct session *session)
 		if (r < 0)
 			return r;
 
-		bool rests = dstor_residency_state(residency) != DSTOR_RESIDENCY_BUSY;
+		bool rests = dstor_residency_get_state(residency) != DSTOR_RESIDENCY_BUSY;
 
 		if (camera < end && (rests || !stream_stats(residency).waiting))
 			move_camera(flight, camera += STEP, &first_in_view);

@@ -39,7 +39,7 @@ static json_t *point_to_json(const struct grid *grid, size_t kind, size_t size, 
 {
 	const struct grid_point *point = &grid->points[kind][size][depth];
 
-	return json_pack("{s:s,s:i,s:i,s:o,s:o}", "kind", grid_kind_names[kind], "size",
+	return json_pack("{s:s,s:i,s:i,s:o,s:o}", "kind", grid_kind_names[kind], "request_bytes",
 			 (int)grid->sizes.steps[size], "depth", (int)grid->depths.steps[depth],
 			 "gb_out_per_second", series_to_json(&point->gb_per_second, rounds), "latency_p50_ns",
 			 series_to_json(&point->latency_p50_ns, rounds));

@@ -49,7 +49,7 @@ static void stream_world(struct dstor_streamer *streamer, struct dstor_archive *
 	}
 	size += stream_asset(streamer, archive, "cloud", 0);
 	printf("Streaming %.2f GiB in %u textures, through %s\n", (double)size / (1 << 30), patch_count + 1,
-	       dstor_streamer_backend(streamer) == DSTOR_STREAMER_SPARSE ? "sparse images" : "an atlas");
+	       dstor_streamer_get_backend(streamer) == DSTOR_STREAMER_SPARSE ? "sparse images" : "an atlas");
 }
 
 /* Up the fjord and across the world, slowing down, and gaining on the cloud. @progress goes from 0 to 1. */
@@ -149,7 +149,7 @@ static bool rest(struct renderer *renderer, const struct view *view, uint64_t ar
 static bool equals_resident(struct renderer *renderer, struct view view, size_t size)
 {
 	int allowed =
-		dstor_streamer_backend(renderer->streamer) == DSTOR_STREAMER_ATLAS ? ATLAS_TOLERANCE : 0;
+		dstor_streamer_get_backend(renderer->streamer) == DSTOR_STREAMER_ATLAS ? ATLAS_TOLERANCE : 0;
 	uint8_t *streamed = memcpy(allocate(size), renderer->pixels, size), *resident = renderer->pixels;
 	int largest = 0;
 

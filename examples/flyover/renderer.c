@@ -64,7 +64,7 @@ static void make_set(struct renderer *renderer)
 static void make_pipeline(struct renderer *renderer)
 {
 	VkDevice device = renderer->gpu->device;
-	bool is_sparse = dstor_streamer_backend(renderer->streamer) == DSTOR_STREAMER_SPARSE;
+	bool is_sparse = dstor_streamer_get_backend(renderer->streamer) == DSTOR_STREAMER_SPARSE;
 	VkDescriptorSetLayout sets[] = {dstor_streamer_descriptor_layout(renderer->streamer),
 					renderer->set_layout};
 	VkPushConstantRange constants = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(struct view)};

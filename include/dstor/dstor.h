@@ -103,7 +103,10 @@ enum dstor_host dstor_host(const struct dstor *ds);
  */
 int dstor_set_staging(struct dstor *ds, uint64_t bytes);
 
-/* Cancels all requests, waits until nothing more is written, and releases every handle of @ds. */
+/*
+ * Cancels all requests, waits until nothing more is written, and releases the files, buffers, fences,
+ * statuses and queues of @ds. What the other headers make from it, such as archives, must be released first.
+ */
 void dstor_disconnect(struct dstor *ds);
 
 /*

@@ -122,7 +122,7 @@ enum {
 	DSTOR_COMPARE_SKIP_SSIM = 2,  /* which is then NaN */
 };
 
-/* Samples count on a scale of 0 to 1, signed colours too. Equal ones have a PSNR of infinity. */
+/* Samples count from 0 to 1, signed colours too. Equal ones have a PSNR of infinity. 32 bytes for good. */
 struct dstor_difference {
 	double mean_square;
 	double psnr; /* in dB */

@@ -169,7 +169,7 @@ struct dstor_streamed_info {
 };
 
 /* The pointers in @out are valid until the texture is removed. */
-int dstor_streamed_info(const struct dstor_streamed *texture, struct dstor_streamed_info *out);
+int dstor_streamed_get_info(const struct dstor_streamed *texture, struct dstor_streamed_info *out);
 
 /**
  * dstor_streamed_feedback() - give the finest mip that is wanted in each region of a layer
@@ -252,7 +252,7 @@ enum dstor_residency_state {
 	DSTOR_RESIDENCY_BLURRED,  /* at rest, but something wanted does not fit the budget or has failed */
 };
 
-enum dstor_residency_state dstor_residency_state(const struct dstor_residency *residency);
+enum dstor_residency_state dstor_residency_get_state(const struct dstor_residency *residency);
 
 /* As dstor_queue_take_error(), for the loads. user_data is the texture's, and tag is 0. */
 int dstor_residency_take_error(struct dstor_residency *residency, struct dstor_error *out);

@@ -2,7 +2,7 @@
  * Sampling of streamed textures, for GLSL 4.50 on Vulkan. See dstor-vulkan-streaming(3).
  *
  * Before `#include "dstor/streaming.glsl"`, define DSTOR_SPARSE or DSTOR_ATLAS, as
- * dstor_streamer_backend() says, and maybe:
+ * dstor_streamer_get_backend() says, and maybe:
  *   DSTOR_SET         the number of the streamer's descriptor set; 0 by default
  *   DSTOR_ANISOTROPY  the most taps of a 2D sample with gradients; 1 by default, which is trilinear
  *   DSTOR_FRAGMENT    in a fragment shader, for the forms with implicit derivatives

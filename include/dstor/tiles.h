@@ -90,8 +90,8 @@ struct dstor_tiling {
 	uint32_t struct_size; /* set by the caller; 0 counts as the size in the first release */
 	uint32_t tile_width, tile_height, tile_depth; /* in texels, or a buffer's bytes */
 	uint32_t tiles;				      /* of the whole resource */
-	uint32_t layer_tiles;			      /* of each layer, with its tail */
-	uint32_t tail_tiles;			      /* likewise */
+	uint32_t layer_stride;			      /* the tiles of each layer, with its tail */
+	uint32_t tail_tiles;			      /* of each layer */
 	uint32_t standard_mips;			      /* the finest ones, which are mapped tile by tile */
 	uint32_t packed_mips;
 	uint32_t subresources; /* each is numbered layer * mips + mip */
@@ -203,7 +203,7 @@ struct dstor_tile_region {
 	uint32_t x, y, z; /* in tiles */
 	uint32_t subresource;
 	uint32_t count; /* of a run. For a box, its volume or 0. */
-	/* A box, if width is not 0; the other two count 0 as 1. Except in 3D, depth counts layers. */
+	/* A box of tiles, unless width is 0. The others count 0 as 1. Outside 3D, depth counts layers. */
 	uint32_t width, height, depth;
 };
 

@@ -26,14 +26,14 @@ const char *dstor_vulkan_last_error(void);
 
 /* Capabilities. A later release may report others. */
 enum {
-	DSTOR_VULKAN_SPARSE_2D = 1, /* sparse residency with the standard tile shapes */
-	DSTOR_VULKAN_SPARSE_3D = 2,
-	DSTOR_VULKAN_HOST_IMPORT = 4, /* VK_EXT_external_memory_host */
+	DSTOR_VULKAN_CAP_SPARSE_2D = 1, /* sparse residency with the standard tile shapes */
+	DSTOR_VULKAN_CAP_SPARSE_3D = 2,
+	DSTOR_VULKAN_CAP_HOST_IMPORT = 4, /* VK_EXT_external_memory_host */
 	/* Decoding on the GPU: bufferDeviceAddress, storageBuffer8BitAccess, shaderInt8 and shaderInt64 */
-	DSTOR_VULKAN_DECODE = 8,
+	DSTOR_VULKAN_CAP_DECODE = 8,
 	/* subgroupSizeControl and computeFullSubgroups, which make that faster */
-	DSTOR_VULKAN_FULL_SUBGROUPS = 16,
-	DSTOR_VULKAN_STORE_IMAGES = 32, /* see DSTOR_VULKAN_LOAD_STORAGE_IMAGE */
+	DSTOR_VULKAN_CAP_FULL_SUBGROUPS = 16,
+	DSTOR_VULKAN_CAP_STORE_IMAGES = 32, /* see DSTOR_VULKAN_LOAD_STORAGE_IMAGE */
 };
 
 /* Of all this, only timelineSemaphore is required. What a program leaves off, we do without. */
@@ -118,7 +118,7 @@ void dstor_vulkan_destroy(struct dstor_vulkan *context);
  *                    is forecast from earlier frames. However low the cap, each frame decodes a whole
  *                    stream, and uploads a part for each queue.
  *
- * Return: -EINVAL; -ENOTSUP for the GPU, unless the capabilities have DSTOR_VULKAN_DECODE.
+ * Return: -EINVAL; -ENOTSUP for the GPU, unless the capabilities have DSTOR_VULKAN_CAP_DECODE.
  */
 int dstor_vulkan_set_decoding(struct dstor_vulkan *context, uint32_t decode, uint64_t gpu_ns_per_frame);
 
@@ -151,7 +151,7 @@ struct dstor_vulkan_stats {
 	uint32_t struct_size;  /* set by the caller; 0 counts as the size in the first release */
 	uint32_t capabilities; /* those that the program has enabled */
 	uint64_t bytes_wrapped, bytes_imported, bytes_copied; /* that the device has read, by their path */
-	uint64_t loads, failed_loads, cancelled_loads;	      /* that have ended; the first counts all */
+	uint64_t ended_loads, failed_loads, cancelled_loads;  /* the first counts the others too */
 	uint64_t submissions;
 	uint64_t binds, bind_calls;		    /* tiles and tails, and calls of vkQueueBindSparse() */
 	uint64_t staging_bytes, staging_peak_bytes; /* that the device can read */
@@ -202,7 +202,7 @@ void dstor_vulkan_queue_destroy(struct dstor_vulkan_queue *queue);
  */
 VkSemaphore dstor_vulkan_queue_semaphore(const struct dstor_vulkan_queue *queue);
 
-/* 64 KiB of device memory, for one tile. */
+/* 64 KiB of device memory, for one tile. 16 bytes for good. */
 struct dstor_vulkan_page {
 	VkDeviceMemory memory;
 	VkDeviceSize offset;
@@ -212,7 +212,7 @@ enum {
 	/*
 	 * A shader may fill the image, which some GPUs do far sooner than they copy. The image has the flags
 	 * and usage that dstor_vulkan_describe_image() gives, and unless it is sparse, its memory at enqueue.
-	 * Only a 2D texture with elements of 8 or 16 bytes is filled so, with DSTOR_VULKAN_STORE_IMAGES.
+	 * Only a 2D texture with elements of 8 or 16 bytes is filled so, with DSTOR_VULKAN_CAP_STORE_IMAGES.
 	 */
 	DSTOR_VULKAN_LOAD_STORAGE_IMAGE = 65536, /* the lower bits are those of DSTOR_LOAD_ */
 };
@@ -289,8 +289,8 @@ struct dstor_vulkan_load {
  * bound nor uploaded, nor is any part after it.
  *
  * Return: -EINVAL for a malformed load; -ENOENT for an unknown name; -ENOTSUP for pages without sparse
- * residency, or for the GPU without DSTOR_VULKAN_DECODE; -EAGAIN for a full queue; the error that ended the
- * context.
+ * residency, or for the GPU without DSTOR_VULKAN_CAP_DECODE; -EAGAIN for a full queue; the error that ended
+ * the context.
  */
 int dstor_vulkan_enqueue(struct dstor_vulkan_queue *queue, const struct dstor_vulkan_load *load,
 			 uint64_t *number);

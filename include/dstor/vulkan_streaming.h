@@ -48,7 +48,7 @@ int dstor_streamer_create(struct dstor_vulkan *context, const struct dstor_strea
 void dstor_streamer_destroy(struct dstor_streamer *streamer);
 
 /* DSTOR_STREAMER_SPARSE or DSTOR_STREAMER_ATLAS. */
-enum dstor_streamer_backend dstor_streamer_backend(const struct dstor_streamer *streamer);
+enum dstor_streamer_backend dstor_streamer_get_backend(const struct dstor_streamer *streamer);
 
 /* For the program's pipeline layouts, as set DSTOR_SET. The streamer keeps it for its whole life. */
 VkDescriptorSetLayout dstor_streamer_descriptor_layout(const struct dstor_streamer *streamer);

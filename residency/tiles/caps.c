@@ -4,7 +4,7 @@
 #include "base/versioned.h"
 
 enum {
-	CAPS_FIRST_SIZE = 16,
+	CAPS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_tile_caps, reserved),
 	TIER_MAX = 4,
 
 	TIER_1 = DSTOR_TILE_CAP_MSAA_4,
@@ -13,8 +13,6 @@ enum {
 	TIER_3 = TIER_2 | DSTOR_TILE_CAP_3D,
 	TIER_4 = TIER_3 | DSTOR_TILE_CAP_ARRAY_TAILS,
 };
-
-_Static_assert(sizeof(struct dstor_tile_caps) == CAPS_FIRST_SIZE, "part of the ABI");
 
 uint32_t dstor_tile_tier_flags(uint32_t tier)
 {

@@ -6,10 +6,8 @@
 #include "residency/tiles/pool.h"
 
 enum {
-	OPTIONS_FIRST_SIZE = 32
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_tiler_options, report_context)
 };
-
-_Static_assert(sizeof(struct dstor_tiler_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
 
 static int tiler_create(struct dstor *ds, const struct dstor_tiler_options *options, struct dstor_tiler **out)
 {

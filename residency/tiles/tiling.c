@@ -6,15 +6,11 @@
 #include "base/versioned.h"
 
 enum {
-	DESC_FIRST_SIZE = 56,
-	TILING_FIRST_SIZE = 40,
-	SUBRESOURCE_FIRST_SIZE = 32,
+	DESC_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_tiled_desc, reserved),
+	TILING_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_tiling, subresources),
+	SUBRESOURCE_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_subresource_tiling, row_bytes),
 	SAMPLES_MAX = 16,
 };
-
-_Static_assert(sizeof(struct dstor_tiled_desc) == DESC_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_tiling) == TILING_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_subresource_tiling) == SUBRESOURCE_FIRST_SIZE, "part of the ABI");
 
 static int plan_buffer(struct dstor_tile_plan *plan, const struct dstor_tiled_desc *desc)
 {
@@ -252,7 +248,7 @@ int dstor_tiling_get(const struct dstor_tile_caps *caps, const struct dstor_tile
 		.tile_height = plan.tile.rows * plan.shape.block_height,
 		.tile_depth = plan.tile.slices,
 		.tiles = plan.tiles,
-		.layer_tiles = plan.layer_tiles,
+		.layer_stride = plan.layer_tiles,
 		.tail_tiles = plan.layer_tiles - plan.tail_start,
 		.standard_mips = plan.standard_mips,
 		.packed_mips = plan.shape.mips - plan.standard_mips,

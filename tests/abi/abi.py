@@ -137,9 +137,23 @@ def write(corpus: Element, path: Path) -> None:
     path.write_text(ElementTree.tostring(corpus, encoding="unicode").replace('"', "'").replace(" />", "/>") + "\n")
 
 
+def adds_to_a_released_version(old: Element, new: Element) -> bool:
+    """A program that uses such a function would start with the old library, and die when it first calls it."""
+    def symbols(corpus: Element) -> set[tuple[str | None, str | None]]:
+        return {(symbol.get("name"), symbol.get("version")) for symbol in corpus.iter("elf-symbol")}
+
+    released = {version for _, version in symbols(old) if version}
+    late = sorted(f"{name}@{version}" for name, version in symbols(new) - symbols(old) if version in released)
+    if late:
+        print(f"new in a released version: {', '.join(late)}", flush=True)
+    return bool(late)
+
+
 def is_compatible(baseline: Path, new: Element, folder: Path) -> bool:
     old = ElementTree.parse(baseline).getroot()
 
+    if adds_to_a_released_version(old, new):
+        return False
     drop_additions(old, new)
     write(old, folder / "old.abi")
     write(new, folder / "new.abi")

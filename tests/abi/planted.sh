@@ -60,6 +60,7 @@ passes "a field in reserved space" 's/uint32_t reserved\[2\]/uint16_t more, rese
 passes "all the reserved space" 's/uint32_t reserved\[2\]/uint32_t more[2]/'
 passes "private changes" 's/int secret/long a, b/; s/colour colour) {/colour const hue) { int colour = hue;/'
 
+fails "a function in a released version" 's/^struct hidden {.*/& int more(void) { return 0; }/; s/paint; /&more; /'
 fails "a removed symbol" 's/paint; //'
 fails "a symbol's version" 's/V_1.0/V_1.1/'
 fails "the soname" 's/so\.1/so.2/'

@@ -46,7 +46,8 @@ Test(codec, counts_edge_tiles_and_tails_for_each_format)
 	test_write_file("in/notes.txt", "no texture", 10);
 	setenv("DSTOR_SIMD", "scalar", 1);
 
-	json_t *root = run_json(DSBENCH("codec", "--json", "--rounds", "2", test_path("in")));
+	json_t *root = with_released_keys(
+		"codec", run_json(DSBENCH("codec", "--json", "--rounds", "2", test_path("in"))));
 
 	cr_assert_str_eq(string_at(root, "host.simd"), "scalar");
 	assert_count(root, "tiles.BC7.streams", 3);
@@ -84,8 +85,7 @@ Test(codec, the_peer_is_zstd_19)
 Test(codec, each_gdeflate_row_decodes_the_same_streams_on_both_sides)
 {
 	const char *path = write_texture("wide.dds", &(struct recipe){"BC7_UNORM", 1024, 128, .mips = 2});
-	json_t *root =
-		run_json(DSBENCH("codec", "--json", "--rounds", "1", "--reference", REFERENCE_PATH, path));
+	json_t *root = run_json(DSBENCH("codec", "--json", "--rounds", "1", "--peer", REFERENCE_PATH, path));
 	json_t *by_way = value_at(root, "tiles.all.ways");
 
 	assert_count(by_way, "ours-to-ref.stored_bytes",
@@ -106,13 +106,12 @@ Test(codec, checks_what_the_reference_gives)
 {
 	const char *path = write_texture("tail.dds", &(struct recipe){"BC5_UNORM", 128, 128, .mips = 1});
 
-	assert_refused(test_run(DSBENCH("codec", "--reference", test_path("missing.so"), path)), 1,
-		       "cannot load");
+	assert_refused(test_run(DSBENCH("codec", "--peer", test_path("missing.so"), path)), 1, "cannot load");
 	setenv("PEER_FAULT", "decode", 1);
-	assert_refused(test_run(DSBENCH("codec", "--reference", REFERENCE_PATH, path)), 1,
+	assert_refused(test_run(DSBENCH("codec", "--peer", REFERENCE_PATH, path)), 1,
 		       "does not come back as it was from 'ours-to-ref'");
 	setenv("PEER_FAULT", "encode", 1);
-	assert_refused(test_run(DSBENCH("codec", "--reference", REFERENCE_PATH, path)), 1,
+	assert_refused(test_run(DSBENCH("codec", "--peer", REFERENCE_PATH, path)), 1,
 		       "does not come back as it was from 'ref-to-ours'");
 }
 
@@ -126,7 +125,7 @@ Test(codec, says_what_it_leaves_out)
 	assert_contains(result.err, "plain.dds is left out: its format, R8G8B8A8_UNORM, is not BC");
 	assert_contains(result.out, "1 file, ");
 	assert_contains(result.out, "size-volumes     skipped: no volume is among the inputs\n");
-	assert_contains(result.out, "gdeflate-ref     skipped: there is no --reference\n");
+	assert_contains(result.out, "gdeflate-ref     skipped: there is no --peer\n");
 	assert_contains(result.out, "at most 0.83, each 0.92\n");
 }
 

@@ -54,7 +54,8 @@ static json_t *sound_row(json_t *report, size_t index, const char *name, bool lo
 
 Test(compare, every_kernel_is_measured_and_the_worst_is_judged)
 {
-	json_t *report = run_json(QUICK_COMPARE("--json", "--only=swizzle,unshuffle"));
+	json_t *report =
+		with_released_keys("compare", run_json(QUICK_COMPARE("--json", "--only=swizzle,unshuffle")));
 	json_t *rows[] = {sound_row(report, 0, "unshuffle", false), sound_row(report, 1, "swizzle", false)};
 
 	cr_assert(json_is_true(value_at(report, "host.private")));

@@ -88,7 +88,9 @@ static json_t *item(json_t *root, const char *path, size_t index)
 Test(encode, each_row_has_both_sides_and_a_verdict)
 {
 	const char *image = write_image("a.png", DSTOR_PIXEL_RGB, 22, 17);
-	json_t *root = run_json(DSBENCH("encode", "--json", "--only", "plain", "--peer", PEER_PATH, image));
+	json_t *root = with_released_keys(
+		"encode-plain",
+		run_json(DSBENCH("encode", "--json", "--only", "plain", "--peer", PEER_PATH, image)));
 	json_t *result = item(root, "images", 0);
 	unsigned met = 0, missed = 0;
 
@@ -102,7 +104,7 @@ Test(encode, each_row_has_both_sides_and_a_verdict)
 					   : *quality == 'b' ? DSTOR_EFFORT_BEST
 							     : 0;
 
-		cr_assert_float_eq(number_at(row, "ours.psnr"), write_texture("t", image, format, effort),
+		cr_assert_float_eq(number_at(row, "dstor.psnr"), write_texture("t", image, format, effort),
 				   1e-3);
 		cr_assert_float_eq(number_at(row, "peer.psnr"),
 				   write_texture("t", image, format, DSTOR_EFFORT_FAST), 1e-3);
@@ -117,8 +119,8 @@ Test(encode, each_row_has_both_sides_and_a_verdict)
 		met += is_met;
 		missed += !is_met;
 	}
-	assert_count(root, "met", met);
-	assert_count(root, "missed", missed);
+	assert_count(root, "targets_met", met);
+	assert_count(root, "targets_missed", missed);
 }
 
 Test(encode, alpha_takes_bc3_and_no_peer_means_no_target)
@@ -159,15 +161,16 @@ static struct curve curve_of(json_t *contest, const char *side)
 
 Test(encode, rdo_is_judged_at_the_peers_psnr_and_plotted)
 {
-	json_t *root =
+	json_t *root = with_released_keys(
+		"encode-rdo",
 		run_json(DSBENCH("encode", "--json", "--only", "rdo", "--peer", PEER_PATH, "--plots",
-				 test_path("plots"), write_image("a&b.png", DSTOR_PIXEL_RGB, SIDE, SIDE)));
+				 test_path("plots"), write_image("a&b.png", DSTOR_PIXEL_RGB, SIDE, SIDE))));
 	const char *svg = test_read_file(test_path("plots/a&b.png.svg"), NULL);
 	size_t points = 0;
 
 	for (size_t c = 0; c < 3; c++) {
 		json_t *contest = item(item(root, "images", 0), "rdo", c);
-		struct curve ours = curve_of(contest, "ours"), peer = curve_of(contest, "peer");
+		struct curve ours = curve_of(contest, "dstor"), peer = curve_of(contest, "peer");
 
 		cr_assert_eq(peer.count, c < 2 ? 4 : 0);
 		cr_assert_gt(ours.count, 1);
@@ -190,7 +193,8 @@ Test(encode, rdo_is_judged_at_the_peers_psnr_and_plotted)
 
 static json_t *bc6h_against(const char *texture, const char *image)
 {
-	json_t *root = run_json(DSBENCH("encode", "--json", "--rounds", "1", "--against", texture, image));
+	json_t *root = with_released_keys("encode-bc6h", run_json(DSBENCH("encode", "--json", "--rounds", "1",
+									  "--against", texture, image)));
 
 	return item(root, "images", 0);
 }

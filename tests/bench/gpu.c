@@ -66,8 +66,9 @@ static json_t *assert_measured(json_t *report, const char *name, uint64_t bytes)
 Test(gpu, each_row_repeats_its_streams_up_to_the_size)
 {
 	/* Compiling takes most of the time, so GDeflate is left to the next test. */
-	json_t *report = run_json(QUICK_GPU("--json", "--only=bcpack,formats,shuffles,swizzles,upload",
-					    pack(DSTOR_CODEC_BCPACK, 2)));
+	json_t *report = with_released_keys(
+		"gpu", run_json(QUICK_GPU("--json", "--only=bcpack,formats,shuffles,swizzles,upload",
+					  pack(DSTOR_CODEC_BCPACK, 2))));
 	json_t *bcpack = assert_measured(report, "bcpack", 2 * (uint64_t)TILE);
 
 	cr_assert_eq(number_at(bcpack, "dstor_target"), 100);

@@ -6,7 +6,12 @@
 #include "tests/bench/run.h"
 #include "tests/texture/made.h"
 
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
 
 #define QUICK_LEVEL(...) DSBENCH("compare", "--rounds=2", "--size=1M", write_textures(), __VA_ARGS__)
 
@@ -100,12 +105,13 @@ Test(level, a_wrong_or_stale_byte_is_found, .init = suite_daemon_start, .fini = 
 
 Test(level, every_way_runs_and_the_chart_shows_it)
 {
-	static const char *const names[] = {"dstor-speed", "dstor-size", "pread",
+	static const char *const names[] = {"dstor-speed", "dstor-size", "pread",     "mmap",
 					    "lz4",	   "zstd",	 "libdeflate"};
 
 	require_direct_reads();
 
-	json_t *report = run_json(QUICK_LEVEL("--only=level", "--json", "--chart", test_path("level.svg")));
+	json_t *report = with_released_keys(
+		"level", run_json(QUICK_LEVEL("--only=level", "--json", "--chart", test_path("level.svg"))));
 	json_t *ways = value_at(report, "level.ways");
 	json_t *target = named(value_at(report, "level.targets"), "speed-zstd");
 	size_t size;
@@ -137,6 +143,28 @@ Test(level, without_fio_its_way_and_its_target_say_that_they_are_skipped)
 	assert_contains(result.out, "speed-fio                skipped: fio is not installed\n");
 }
 
+Test(level, a_file_that_stays_in_the_cache_is_not_called_cold)
+{
+	struct statfs system;
+	glob_t kept;
+
+	require_direct_reads();
+
+	const char *const *arguments =
+		QUICK_LEVEL("--only=level", "--rounds=1", "--json", "--dir", test_path("kept"));
+	bool was_cold = json_is_true(value_at(run_json(arguments), "level.cold"));
+
+	cr_assert_eq(statfs(test_path("kept"), &system), 0);
+	cr_assert(was_cold || system.f_type != EXT4_SUPER_MAGIC);
+	cr_assert_eq(glob(test_path("kept/*-zstd.dspk"), 0, NULL, &kept), 0);
+
+	DSTOR_CLEANUP(dstor_closep) int fd = open(kept.gl_pathv[0], O_RDONLY | O_CLOEXEC);
+
+	globfree(&kept);
+	cr_assert_neq(mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0), MAP_FAILED);
+	cr_assert(json_is_false(value_at(run_json(arguments), "level.cold")));
+}
+
 static void finish(struct standings *standings, enum way way, double seconds, uint64_t file_bytes)
 {
 	standings->finishes[way] =
@@ -165,6 +193,7 @@ Test(level, targets_follow_time_size_disk_and_vector_level)
 	struct standings standings = {.arena = &arena};
 
 	finish(&standings, WAY_FIO, 1, 1000);
+	finish(&standings, WAY_PREAD, 1.5, 1000);
 	finish(&standings, WAY_LIBDEFLATE, 3.1, 680);
 	finish(&standings, WAY_ZSTD, 1.6, 660);
 	finish(&standings, WAY_DSTOR_SIZE, 2, 520);
@@ -178,11 +207,15 @@ Test(level, targets_follow_time_size_disk_and_vector_level)
 
 	strcpy(arena.host.engine.simd, "avx2");
 	assert_verdicts(&standings, "ssmmmm");
+
+	/* The disk is as fast as its fastest reader shows. */
+	finish(&standings, WAY_PREAD, 1, 1000);
+	assert_verdicts(&standings, "ssmfmm");
 }
 
 Test(level, scaling_sets_each_count_of_workers_against_one)
 {
-	json_t *report = run_json(QUICK_LEVEL("--only=scaling", "--json"));
+	json_t *report = with_released_keys("scaling", run_json(QUICK_LEVEL("--only=scaling", "--json")));
 	json_t *points = value_at(report, "scaling.points");
 	json_t *one = json_array_get(points, 0), *two = json_array_get(points, 1);
 

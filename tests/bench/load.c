@@ -54,7 +54,7 @@ Test(load, loads_each_stream_once_by_default)
 	};
 
 	for (size_t i = 0; i < sizeof(runs) / sizeof(*runs); i++) {
-		json_t *report = run_json(runs[i]);
+		json_t *report = with_released_keys("load", run_json(runs[i]));
 
 		assert_count(report, "total.requests", STREAMS);
 		assert_count(report, "total.bytes_in", stored_size);

@@ -1,3 +1,8 @@
+bench_paths = [
+  '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
+  '-DRELEASE_FOLDER="@0@"'.format(meson.current_source_dir() / 'release-1.0'),
+]
+
 gdeflate_peer = shared_module('gdeflate-peer', 'gdeflate_peer.c', dependencies: codec)
 
 test('bench',
@@ -5,7 +10,7 @@ test('bench',
     'codec.c', 'compare.c', 'duel.c', 'host.c', 'level.c', 'load.c', 'order.c', 'queues.c', 'read.c', 'run.c',
     'soak.c', 'stream.c', 'sweep.c', 'usage.c',
     c_args: [
-      '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
+      bench_paths,
       '-DREFERENCE_PATH="@0@"'.format(gdeflate_peer.full_path()),
     ],
     dependencies: [support, bench, made_textures],
@@ -20,7 +25,7 @@ encode_peer = shared_module('encode-peer', 'encode_peer.c', dependencies: encode
 test('bench-encode',
   executable('test-bench-encode', 'encode.c', 'run.c',
     c_args: [
-      '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
+      bench_paths,
       '-DPEER_PATH="@0@"'.format(encode_peer.full_path()),
       get_option('b_sanitize') == 'none' ? [] : '-DSANITIZED',
     ],
@@ -35,7 +40,7 @@ if has_vulkan
   test('bench-gpu', with_driver,
     args: ['lavapipe',
       executable('test-bench-gpu', 'gpu.c', 'run.c',
-        c_args: '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
+        c_args: bench_paths,
         dependencies: [support, bench, made_textures],
       ),
       criterion_args,

@@ -51,7 +51,8 @@ Test(queues, waking_goes_through_the_named_daemon_and_its_page_cache)
 {
 	suite_daemon_start();
 
-	json_t *report = run_json(QUICK_QUEUES("--json", "--only=wake", "--socket", suite_daemon.socket));
+	json_t *report = with_released_keys(
+		"queues", run_json(QUICK_QUEUES("--json", "--only=wake", "--socket", suite_daemon.socket)));
 
 	sound_figure(value_at(report, "trials.wake"), "p50-to-futex", 3);
 	cr_assert_gt(daemon_count("daemon.requests"), 256);
@@ -95,7 +96,7 @@ Test(queues, two_users_are_set_against_their_shares)
 		value_at(run_json(QUICK_QUEUES("--json", "--only=users", "--rounds=1", "--duration=1")),
 			 "trials.users");
 
-	if (json_object_get(trial, "skipped")) {
+	if (json_is_string(value_at(trial, "skipped"))) {
 		assert_contains(string_at(trial, "skipped"), "root");
 		cr_skip_test("this needs root");
 	}

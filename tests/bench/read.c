@@ -69,8 +69,9 @@ Test(read, a_timed_run_counts_what_the_daemon_counts_and_derives_its_rates)
 Test(read, priorities_go_to_the_queues_in_turn)
 {
 	const char *path = write_noise("file", FILE_SIZE);
-	json_t *report = run_json(DSBENCH("read", path, "--json", "--size=4K", "--passes=6", "--queues=3",
-					  "--clients=2", "--priorities=realtime,low"));
+	json_t *report = with_released_keys(
+		"read", run_json(DSBENCH("read", path, "--json", "--size=4K", "--passes=6", "--queues=3",
+					 "--clients=2", "--priorities=realtime,low")));
 
 	cr_assert_eq(json_object_size(value_at(report, "priorities")), 2);
 	assert_count(report, "priorities.realtime.requests", 4 * REQUESTS);

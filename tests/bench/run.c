@@ -36,6 +36,47 @@ json_t *run_json(const char *const *arguments)
 	return value;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a report */
+static void list_keys(json_t *value, const char *path, json_t *types)
+{
+	const char *key;
+	json_t *part;
+	size_t index;
+
+	json_object_foreach(value, key, part)
+		list_keys(part, test_format("%s.%s", path, key), types);
+	json_array_foreach(value, index, part)
+		list_keys(part, test_format("%s[]", path), types);
+	if (json_is_object(value) || json_is_array(value) ||
+	    (json_is_null(value) && json_object_get(types, path)))
+		return;
+	json_object_set_new(types, path,
+			    json_string(json_is_string(value)	 ? "string"
+					: json_is_integer(value) ? "integer"
+					: json_is_real(value)	 ? "real"
+					: json_is_boolean(value) ? "boolean"
+								 : "null"));
+}
+
+json_t *with_released_keys(const char *name, json_t *report)
+{
+	json_auto_t *types = json_object();
+
+	list_keys(report, "", types);
+
+	char *rest = test_read_file(test_format("%s/%s.txt", RELEASE_FOLDER, name), NULL);
+
+	do {
+		char *was = strsep(&rest, "\n"), *path = strsep(&was, " ");
+		const char *is = json_string_value(json_object_get(types, path));
+
+		cr_assert_not_null(is, "%s has lost %s", name, path);
+		cr_assert(strcmp(is, was) == 0 || strcmp(is, "null") == 0 || strcmp(was, "null") == 0,
+			  "%s of %s is %s, and was %s", path, name, is, was);
+	} while (*rest);
+	return report;
+}
+
 void assert_contains(const char *text, const char *words)
 {
 	cr_assert(strstr(text, words) != NULL, "'%s' is not in: %s", words, text);

@@ -16,6 +16,9 @@ void suite_daemon_stop(void);
 /* The program must succeed, and print one JSON value. That lives until the test ends. */
 json_t *run_json(const char *const *arguments);
 
+/* @report must still have each key in release-1.0/@name.txt, with that type or null. Gives @report. */
+json_t *with_released_keys(const char *name, json_t *report);
+
 /* The program must exit with @status, with @words on stderr and nothing on stdout. */
 void assert_refused(struct test_result result, int status, const char *words);
 

@@ -7,7 +7,8 @@
 
 Test(soak, every_interval_is_sampled_and_every_stream_counted, .init = require_direct_reads)
 {
-	json_t *report = run_json(DSBENCH("soak", "--json", "--duration=0.5", "--size=4M"));
+	json_t *report = with_released_keys(
+		"soak", run_json(DSBENCH("soak", "--json", "--duration=0.5", "--size=4M")));
 	json_t *interval;
 	size_t i;
 

@@ -17,7 +17,7 @@ static char *pack(const char *name, struct recipe recipe)
 Test(stream, it_flies_over_every_tile_and_times_frames_with_news)
 {
 	char *path = pack("a.dspk", (struct recipe){.format = "BC7_UNORM", 1024, 512, .layers = 2});
-	json_t *report = run_json(QUICK_STREAM("--json", path)), *crowd;
+	json_t *report = with_released_keys("stream", run_json(QUICK_STREAM("--json", path))), *crowd;
 	size_t i;
 
 	assert_count(report, "flight.tiles", (uint64_t)2 * (8 + 2 + 1));

@@ -27,15 +27,16 @@ Test(sweep, each_point_that_fits_is_measured_and_plotted, .init = require_direct
 	static const char *const plots[] = {"plain-by-size", "plain-by-depth", "zlib-by-size",
 					    "zlib-by-depth"};
 	static const uint64_t due[][2] = {{4096, 1}, {4096, 300}, {1 << 20, 1}};
-	json_t *report = run_json(
-		QUICK_SWEEP("--json", "--sizes=4K,1M", "--depths=1,300", "--plots", test_path("plots")));
+	json_t *report =
+		with_released_keys("sweep", run_json(QUICK_SWEEP("--json", "--sizes=4K,1M", "--depths=1,300",
+								 "--plots", test_path("plots"))));
 	json_t *point;
 	size_t i;
 
 	cr_assert_eq(json_array_size(value_at(report, "points")), 6);
 	json_array_foreach(value_at(report, "points"), i, point) {
 		cr_assert_str_eq(string_at(point, "kind"), i < 3 ? "plain" : "zlib");
-		assert_count(point, "size", due[i % 3][0]);
+		assert_count(point, "request_bytes", due[i % 3][0]);
 		assert_count(point, "depth", due[i % 3][1]);
 		cr_assert_eq(json_array_size(value_at(point, "gb_out_per_second.rounds")), 2);
 		cr_assert_gt(number_at(point, "gb_out_per_second.min"), 0);

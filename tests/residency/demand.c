@@ -128,7 +128,7 @@ Test(demand, each_tile_has_the_rank_that_its_regions_give_it)
 		}
 		for (uint32_t layer = 0; layer < LAYERS; layer++)
 			assert_ok(dstor_streamed_feedback(texture, layer, NULL));
-		cr_assert_eq(dstor_residency_state(residency), DSTOR_RESIDENCY_COMPLETE);
+		cr_assert_eq(dstor_residency_get_state(residency), DSTOR_RESIDENCY_COMPLETE);
 		dstor_grid_put(&residency->grids, grid);
 	}
 	dstor_residency_destroy(residency);

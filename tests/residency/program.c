@@ -134,7 +134,7 @@ int program_try_add(const struct asset *asset, struct dstor_streamed_options opt
 
 	if (r < 0)
 		return r;
-	assert_ok(dstor_streamed_info(shown->handle, &shown->info));
+	assert_ok(dstor_streamed_get_info(shown->handle, &shown->info));
 	survey(shown);
 	*out = shown;
 	return 0;
@@ -448,7 +448,7 @@ enum dstor_residency_state program_settle(void)
 	uint32_t taken = 0;
 	int least = 0, most = 0;
 
-	for (int frames = 0; (state = dstor_residency_state(program.residency)) == DSTOR_RESIDENCY_BUSY;
+	for (int frames = 0; (state = dstor_residency_get_state(program.residency)) == DSTOR_RESIDENCY_BUSY;
 	     frames++) {
 		cr_assert_lt(frames, 20000, "it never comes to rest");
 		program_frame();

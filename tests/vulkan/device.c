@@ -122,7 +122,7 @@ struct test_device *test_device_open(void (*adjust)(struct dstor_vulkan_support 
 	open_instance(device);
 	choose_physical(device);
 	assert_ok(dstor_vulkan_query(device->physical, support));
-	cr_assert(!driver_is("sparse") || support->capabilities & DSTOR_VULKAN_SPARSE_3D);
+	cr_assert(!driver_is("sparse") || support->capabilities & DSTOR_VULKAN_CAP_SPARSE_3D);
 	support->features_12.pNext = support->more_features;
 	if (adjust)
 		adjust(support);

@@ -275,7 +275,7 @@ static void read_limits(struct dstor_gpu_decoder *decoder)
 
 	decoder->limits_11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES;
 	decoder->subgroups.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES;
-	if (context->capabilities & DSTOR_VULKAN_FULL_SUBGROUPS && !decoder->options.portable)
+	if (context->capabilities & DSTOR_VULKAN_CAP_FULL_SUBGROUPS && !decoder->options.portable)
 		decoder->limits_11.pNext = &decoder->subgroups;
 	vkGetPhysicalDeviceProperties2(context->physical, &properties);
 	decoder->limits = properties.properties.limits;
@@ -284,7 +284,7 @@ static void read_limits(struct dstor_gpu_decoder *decoder)
 int dstor_gpu_decoder_new(const struct dstor_vulkan *context, const struct dstor_gpu_decoder_options *options,
 			  struct dstor_gpu_decoder **out)
 {
-	if (!(context->capabilities & DSTOR_VULKAN_DECODE))
+	if (!(context->capabilities & DSTOR_VULKAN_CAP_DECODE))
 		return dstor_fail(ENOTSUP,
 				  "decoding on the GPU needs a queue for compute, bufferDeviceAddress, "
 				  "storageBuffer8BitAccess, shaderInt8 and shaderInt64");

@@ -19,7 +19,7 @@ struct dstor_gpu_decoder;
 
 /*
  * Compiles and allocates nothing on the device. Of @context it reads only what never changes, and needs no
- * lock. -ENOTSUP unless the context's capabilities have DSTOR_VULKAN_DECODE.
+ * lock. -ENOTSUP unless the context's capabilities have DSTOR_VULKAN_CAP_DECODE.
  */
 int dstor_gpu_decoder_new(const struct dstor_vulkan *context, const struct dstor_gpu_decoder_options *options,
 			  struct dstor_gpu_decoder **out);

@@ -10,14 +10,11 @@
 #include <string.h>
 
 enum {
-	LOAD_FIRST_SIZE = 160,
-	REGION_FIRST_SIZE = 64,
+	LOAD_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_load, result),
+	REGION_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture_region, mip_alignment),
 	PART_STREAMS_MAX = 4096,
 	PAGES_MAX = 1 << 24,
 };
-
-_Static_assert(sizeof(struct dstor_vulkan_load) == LOAD_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_texture_region) == REGION_FIRST_SIZE, "a new field keeps the first size");
 
 struct dstor_footprint dstor_vulkan_job_footprint(const struct dstor_vulkan_job *job,
 						  const struct dstor_texture_region *region, uint32_t layer,
@@ -228,7 +225,7 @@ static int take_pages(struct dstor_vulkan_job *job, uint32_t capabilities)
 	uint64_t tiles = (uint64_t)region->tiles_across * region->tiles_down * region->tiles_deep;
 	uint32_t count = job->load.page_count, dimensions = job->texture.dimensions;
 
-	if (!(capabilities & (dimensions == 3 ? DSTOR_VULKAN_SPARSE_3D : DSTOR_VULKAN_SPARSE_2D)))
+	if (!(capabilities & (dimensions == 3 ? DSTOR_VULKAN_CAP_SPARSE_3D : DSTOR_VULKAN_CAP_SPARSE_2D)))
 		return dstor_fail(ENOTSUP,
 				  "sparse residency of %uD images is not enabled on this queue family",
 				  dimensions);
@@ -274,8 +271,8 @@ int dstor_vulkan_job_new(const struct dstor_vulkan_load *load, uint32_t capabili
 		r = take_pages(job, capabilities);
 	if (r < 0)
 		return r;
-	job->is_stored =
-		capabilities & DSTOR_VULKAN_STORE_IMAGES && dstor_vulkan_may_store(&job->texture, ours.flags);
+	job->is_stored = capabilities & DSTOR_VULKAN_CAP_STORE_IMAGES &&
+			 dstor_vulkan_may_store(&job->texture, ours.flags);
 	*out = DSTOR_TAKE(job);
 	return 0;
 }

@@ -7,8 +7,8 @@
 #include <inttypes.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 32,
-	PROGRESS_FIRST_SIZE = 40,
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_queue_options, staging_bytes),
+	PROGRESS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_progress, ended),
 	CAPACITY_DEFAULT = 65536,
 	STAGING_DEFAULT = 64 << 20,
 	STAGING_MIN = 256 << 10,
@@ -19,9 +19,6 @@ enum {
 };
 
 #define STAGING_MAX (4 * DSTOR_GIB)
-
-_Static_assert(sizeof(struct dstor_vulkan_queue_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_vulkan_progress) == PROGRESS_FIRST_SIZE, "part of the ABI");
 
 DSTOR_DEFINE_CLEANUP(struct dstor_vulkan_queue *, dstor_vulkan_queue_destroy)
 
@@ -38,7 +35,7 @@ static void tell_result(const struct dstor_vulkan_job *job)
 
 static void count_end(struct dstor_vulkan_stats *stats, const struct dstor_vulkan_job *job)
 {
-	stats->loads++;
+	stats->ended_loads++;
 	stats->cancelled_loads += job->result == -ECANCELED;
 	stats->failed_loads += job->result && job->result != -ECANCELED;
 }

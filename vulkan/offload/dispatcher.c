@@ -39,7 +39,8 @@ int dstor_dispatcher_check_side(const struct dstor_dispatcher *dispatcher, uint3
 	if (decode > DSTOR_VULKAN_DECODE_ON_GPU)
 		return dstor_fail(EINVAL, "decode is %u, which is no enum dstor_vulkan_decode", decode);
 	if (decode == DSTOR_VULKAN_DECODE_ON_GPU && !dispatcher->decoder)
-		return dstor_fail(ENOTSUP, "decoding on the GPU needs the features of DSTOR_VULKAN_DECODE");
+		return dstor_fail(ENOTSUP,
+				  "decoding on the GPU needs the features of DSTOR_VULKAN_CAP_DECODE");
 	return 0;
 }
 
@@ -77,7 +78,7 @@ int dstor_dispatcher_new(struct dstor_vulkan *context, const struct dstor_vulkan
 	dstor_list_init(&dispatcher->running);
 	dispatcher->router.cap_ns = options->gpu_ns_per_frame;
 	read_device(dispatcher, context);
-	if (context->capabilities & DSTOR_VULKAN_DECODE)
+	if (context->capabilities & DSTOR_VULKAN_CAP_DECODE)
 		r = dstor_gpu_decoder_new(
 			context, &(struct dstor_gpu_decoder_options){.cache = options->pipeline_cache},
 			&dispatcher->decoder);

@@ -73,7 +73,7 @@ static int make_pool(struct dstor_streamer *streamer)
 
 int dstor_stream_sparse_check(const struct dstor_vulkan *context, uint32_t textures)
 {
-	uint32_t both = DSTOR_VULKAN_SPARSE_2D | DSTOR_VULKAN_SPARSE_3D, most;
+	uint32_t both = DSTOR_VULKAN_CAP_SPARSE_2D | DSTOR_VULKAN_CAP_SPARSE_3D, most;
 	VkPhysicalDeviceProperties properties;
 	const VkPhysicalDeviceLimits *limits = &properties.limits;
 

@@ -7,14 +7,11 @@
 #include <inttypes.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 40,
-	STATS_FIRST_SIZE = 96,
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_streamer_options, decode),
+	STATS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_streamer_stats, gpu_tiles),
 	TEXTURES_DEFAULT = 4096,
 	TEXTURES_MAX = 65536,
 };
-
-_Static_assert(sizeof(struct dstor_streamer_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
-_Static_assert(sizeof(struct dstor_streamer_stats) == STATS_FIRST_SIZE, "part of the ABI");
 
 static int upload(struct dstor_streamer *streamer, const struct dstor_change *changes, size_t count)
 {
@@ -249,7 +246,7 @@ void dstor_streamer_destroy(struct dstor_streamer *streamer)
 	streamer_free(streamer);
 }
 
-enum dstor_streamer_backend dstor_streamer_backend(const struct dstor_streamer *streamer)
+enum dstor_streamer_backend dstor_streamer_get_backend(const struct dstor_streamer *streamer)
 {
 	return streamer->backend->kind;
 }

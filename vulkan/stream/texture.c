@@ -9,11 +9,9 @@
 #include <string.h>
 
 enum {
-	OPTIONS_FIRST_SIZE = 24,
+	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_streamer_texture_options, reserved),
 	LAST_BC_FORMAT = VK_FORMAT_BC7_SRGB_BLOCK,
 };
-
-_Static_assert(sizeof(struct dstor_streamer_texture_options) == OPTIONS_FIRST_SIZE, "part of the ABI");
 
 struct stream_image_kind dstor_stream_kind_of(const struct dstor_texture *shape)
 {
@@ -132,7 +130,7 @@ static int start(struct dstor_streamer *streamer, struct stream_texture *texture
 		r = dstor_vulkan_relay(
 			dstor_residency_add(streamer->residency, archive, &options, &texture->streamed));
 	if (r == 0)
-		dstor_streamed_info(texture->streamed, &texture->info);
+		dstor_streamed_get_info(texture->streamed, &texture->info);
 	return r;
 }
 

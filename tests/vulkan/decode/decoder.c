@@ -302,7 +302,7 @@ static uint32_t capabilities_with(const struct harness *harness, const void *cha
 
 	assert_ok(dstor_vulkan_read_enabled(&context, &info));
 	cr_assert_eq(dstor_gpu_decoder_new(&context, NULL, &decoder),
-		     context.capabilities & DSTOR_VULKAN_DECODE ? 0 : -ENOTSUP);
+		     context.capabilities & DSTOR_VULKAN_CAP_DECODE ? 0 : -ENOTSUP);
 	return context.capabilities;
 }
 
@@ -327,14 +327,14 @@ Test(decoder, it_does_without_what_is_left_off)
 		.bufferDeviceAddress = VK_TRUE};
 
 	cr_assert_eq(capabilities_with(harness, &of_12, true),
-		     DSTOR_VULKAN_DECODE | DSTOR_VULKAN_FULL_SUBGROUPS);
+		     DSTOR_VULKAN_CAP_DECODE | DSTOR_VULKAN_CAP_FULL_SUBGROUPS);
 	of_12.pNext = NULL;
-	cr_assert_eq(capabilities_with(harness, &of_12, true), DSTOR_VULKAN_DECODE);
+	cr_assert_eq(capabilities_with(harness, &of_12, true), DSTOR_VULKAN_CAP_DECODE);
 	cr_assert_eq(capabilities_with(harness, &of_13, true),
-		     DSTOR_VULKAN_DECODE | DSTOR_VULKAN_FULL_SUBGROUPS);
+		     DSTOR_VULKAN_CAP_DECODE | DSTOR_VULKAN_CAP_FULL_SUBGROUPS);
 	cr_assert_eq(capabilities_with(harness, &of_13, false), 0);
 
-	cr_assert_eq(capabilities_with(harness, &addresses, true), DSTOR_VULKAN_DECODE);
+	cr_assert_eq(capabilities_with(harness, &addresses, true), DSTOR_VULKAN_CAP_DECODE);
 	cr_assert_eq(capabilities_with(harness, &bytes, true), 0);
 	bytes.pNext = &timelines;
 	cr_assert_eq(capabilities_with(harness, &addresses, true), 0);

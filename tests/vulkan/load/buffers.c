@@ -110,7 +110,7 @@ Test(buffers, overlapping_loads_land_in_order_frame_by_frame)
 					     &ended));
 	cr_assert_eq(ended, last);
 	cr_assert(memcmp(buffer.bytes, expected, SIZE) == 0);
-	cr_assert_eq(rig_stats().loads, last);
+	cr_assert_eq(rig_stats().ended_loads, last);
 	rig_wait(last);
 	test_buffer_free(rig.device, buffer);
 	rig_close();
@@ -156,7 +156,7 @@ Test(buffers, failed_and_cancelled_loads_write_nothing)
 	cr_assert(error.failures == 3 && error.code == -EBADMSG && error.tag == 1 && error.user_data == 101);
 	cr_assert(strstr(error.message, "uploads") && strstr(error.message, "CRC"), "%s", error.message);
 	cr_assert_eq(rig_error().failures, 0);
-	cr_assert(stats.loads == COUNT && stats.failed_loads == 3 && stats.cancelled_loads == 1);
+	cr_assert(stats.ended_loads == COUNT && stats.failed_loads == 3 && stats.cancelled_loads == 1);
 	cr_assert_eq(stats.bytes_wrapped + stats.bytes_imported + stats.bytes_copied,
 		     (2 + rig.is_on_gpu) * EACH);
 	test_buffer_free(rig.device, buffer);

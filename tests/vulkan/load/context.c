@@ -82,7 +82,7 @@ static void refuse_loads(struct picture *picture, VkBuffer buffer)
 		TO_IMAGE(.archive = archive, .region = REGION(.tiles_across = 2), .pages = &page,
 			 .page_count = 1);
 
-	if (rig.device->support.capabilities & DSTOR_VULKAN_SPARSE_2D)
+	if (rig.device->support.capabilities & DSTOR_VULKAN_CAP_SPARSE_2D)
 		assert_refused(short_of_pages, EINVAL, "has 2 tiles");
 	else
 		assert_refused(short_of_pages, ENOTSUP, "sparse residency");
@@ -166,14 +166,14 @@ Test(context, the_tier_and_the_storing_of_images_follow_from_the_device)
 	cr_assert_eq(support.tier > 0, has.sparseResidencyImage2D);
 	cr_assert_eq(support.features.sparseResidencyImage3D, has.sparseResidencyImage3D);
 	cr_assert_eq(support.extension_count,
-		     (uint32_t)__builtin_popcount(support.capabilities &
-						  (DSTOR_VULKAN_HOST_IMPORT | DSTOR_VULKAN_STORE_IMAGES |
-						   DSTOR_VULKAN_FULL_SUBGROUPS)));
+		     (uint32_t)__builtin_popcount(support.capabilities & (DSTOR_VULKAN_CAP_HOST_IMPORT |
+									  DSTOR_VULKAN_CAP_STORE_IMAGES |
+									  DSTOR_VULKAN_CAP_FULL_SUBGROUPS)));
 
 	for (pretence = pretences; pretence < pretences + DSTOR_COUNT_OF(pretences); pretence++) {
 		assert_ok(dstor_vulkan_query(device->physical, &support));
 		cr_assert_eq(support.tier, has.sparseResidencyImage2D ? pretence->tier : 0);
-		cr_assert_not(support.capabilities & DSTOR_VULKAN_STORE_IMAGES);
+		cr_assert_not(support.capabilities & DSTOR_VULKAN_CAP_STORE_IMAGES);
 	}
 	pretence = NULL;
 	test_device_close(device);

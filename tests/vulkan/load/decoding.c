@@ -443,11 +443,11 @@ Test(decoding, without_the_features_the_cpu_decodes_and_forcing_is_refused)
 					  LOAD(.request = &request, .buffer = buffer.buffer,
 					       .decode = DSTOR_VULKAN_DECODE_ON_GPU),
 					  NULL),
-		     ENOTSUP, "DSTOR_VULKAN_DECODE");
+		     ENOTSUP, "DSTOR_VULKAN_CAP_DECODE");
 	assert_fails(dstor_vulkan_set_decoding(rig.context, 3, 0), EINVAL, "decode is 3");
 	rig.device->options.decode = DSTOR_VULKAN_DECODE_ON_GPU;
 	assert_fails(dstor_vulkan_create(rig.ds, &rig.device->options, &refused), ENOTSUP,
-		     "DSTOR_VULKAN_DECODE");
+		     "DSTOR_VULKAN_CAP_DECODE");
 	test_buffer_free(rig.device, buffer);
 	rig_close();
 }

@@ -117,7 +117,7 @@ Test(faults, a_lost_device_and_lack_of_memory_release_the_waiters)
 	work.plain = work.checked = rig_file(work.bytes, SIZE);
 	work.checked.output_size = SIZE;
 	work.buffer = rig_buffer(2 * SIZE);
-	work.sparse = rig.device->support.capabilities & DSTOR_VULKAN_SPARSE_2D;
+	work.sparse = rig.device->support.capabilities & DSTOR_VULKAN_CAP_SPARSE_2D;
 	work.picture = picture_new((struct recipe){"R8_UNORM", 256, 256, .mips = 1},
 				   (struct dstor_writer_options){.choice.codec = DSTOR_CODEC_NONE},
 				   VK_IMAGE_LAYOUT_GENERAL, work.sparse);

@@ -163,7 +163,7 @@ Test(images, a_shader_fills_those_that_allow_it)
 	uint64_t state = test_seed();
 
 	rig_open();
-	if (!(rig.device->support.capabilities & DSTOR_VULKAN_STORE_IMAGES)) {
+	if (!(rig.device->support.capabilities & DSTOR_VULKAN_CAP_STORE_IMAGES)) {
 		rig_close();
 		cr_skip_test("the device cannot store images");
 	}
@@ -338,7 +338,7 @@ static void check_tiles(struct recipe recipe, const struct dstor_texture_region 
 Test(images, sparse_tiles_are_bound_as_they_arrive)
 {
 	rig_open();
-	if (!(rig.device->support.capabilities & DSTOR_VULKAN_SPARSE_3D)) {
+	if (!(rig.device->support.capabilities & DSTOR_VULKAN_CAP_SPARSE_3D)) {
 		rig_close();
 		cr_skip_test("the device has no sparse residency");
 	}

@@ -138,7 +138,7 @@ static void make_graphics(struct pipeline *pipeline, VkDevice device, bool is_sp
 
 void pipeline_init(struct pipeline *pipeline, VkDevice device, struct dstor_streamer *streamer, bool draws)
 {
-	bool is_sparse = dstor_streamer_backend(streamer) == DSTOR_STREAMER_SPARSE;
+	bool is_sparse = dstor_streamer_get_backend(streamer) == DSTOR_STREAMER_SPARSE;
 
 	make_layouts(pipeline, device, streamer);
 	if (draws) {

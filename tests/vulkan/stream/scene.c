@@ -22,7 +22,8 @@ void scene_connect(enum dstor_streamer_backend backend)
 
 	struct test_device *device = test_device_open(NULL);
 
-	if (backend == DSTOR_STREAMER_SPARSE && !(device->support.capabilities & DSTOR_VULKAN_SPARSE_3D)) {
+	if (backend == DSTOR_STREAMER_SPARSE &&
+	    !(device->support.capabilities & DSTOR_VULKAN_CAP_SPARSE_3D)) {
 		test_device_close(device);
 		cr_skip_test("the device has no sparse residency");
 	}
@@ -71,7 +72,7 @@ void scene_start(struct dstor_streamer_options options, bool draws)
 					   .pPoolSizes = sizes};
 
 	assert_ok(scene_create(options));
-	cr_assert_eq(dstor_streamer_backend(scene.streamer), options.backend);
+	cr_assert_eq(dstor_streamer_get_backend(scene.streamer), options.backend);
 	cr_assert_null(dstor_streamer_descriptor_set(scene.streamer));
 	pipeline_init(&scene.pipeline, scene.device->device, scene.streamer, draws);
 	assert_vk(vkCreateDescriptorPool(scene.device->device, &pool, NULL, &scene.pool));
@@ -182,7 +183,8 @@ struct dstor_streamer_stats scene_stats(void)
 static void check_probe(const struct probe *probe, uint64_t frame, struct outcome *outcome)
 {
 	const struct recipe *recipe = &scene.references[probe->reference].recipe;
-	bool is_exact = dstor_streamer_backend(scene.streamer) == DSTOR_STREAMER_SPARSE && probe->taps == 1;
+	bool is_exact =
+		dstor_streamer_get_backend(scene.streamer) == DSTOR_STREAMER_SPARSE && probe->taps == 1;
 	float blur = probe->sampled_lod - fminf(probe->lod, (float)made_mips(recipe) - 1);
 	bool is_empty = probe->sampled_lod < 0;
 	/* A logarithm may fall just short of a step. */

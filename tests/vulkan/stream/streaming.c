@@ -396,11 +396,11 @@ Test(streamer, the_back_end_follows_what_is_enabled)
 	for (size_t i = 0; i < DSTOR_COUNT_OF(adjustments); i++) {
 		struct test_device *device = test_device_open(adjustments[i]);
 		struct dstor *ds = test_connect(NULL);
-		bool is_sparse = !adjustments[i] && device->support.capabilities & DSTOR_VULKAN_SPARSE_3D;
+		bool is_sparse = !adjustments[i] && device->support.capabilities & DSTOR_VULKAN_CAP_SPARSE_3D;
 
 		assert_ok(dstor_vulkan_create(ds, &device->options, &scene.context));
 		assert_ok(create((struct dstor_streamer_options){.pool_bytes = DSTOR_MIB}));
-		cr_assert_eq(dstor_streamer_backend(scene.streamer),
+		cr_assert_eq(dstor_streamer_get_backend(scene.streamer),
 			     is_sparse ? DSTOR_STREAMER_SPARSE : DSTOR_STREAMER_ATLAS);
 		if (!is_sparse)
 			assert_fails(
