@@ -234,6 +234,8 @@ Test(secrets, a_workers_zstd_context_is_wiped_when_the_user_changes)
 	static const uint8_t frame[] = "\x28\xb5\x2f\xfd\0\0\x25\0\0\x45\x06S";
 	uint8_t literals[100];
 
+	/* meson has the heap filled with a random byte, which may be this one. */
+	unsetenv("MALLOC_PERTURB_");
 	machine_start("uring", NULL);
 
 	struct user owner = user_new(BYSTANDER), next = user_new(CULPRIT);
