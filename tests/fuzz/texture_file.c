@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "encode/texture_record.h"
 #include "encode/texture_stream.h"
+#include "image/image.h"
 #include "image/texture_data.h"
 #include "texture/inflate.h"
 
@@ -137,6 +138,21 @@ static struct dstor_image decode_last(const struct dstor_texture_data *data, uin
 	return image;
 }
 
+/* Not as bytes: a DDS file has only BC1 with alpha, so Vulkan's without comes back with an opaque one. */
+static void check_alike(const struct dstor_image *before, const struct dstor_image *after)
+{
+	size_t row_size = before->width * sizeof(dstor_rgba);
+	DSTOR_CLEANUP(dstor_freep) dstor_rgba *rows = malloc(2 * row_size);
+
+	fuzz_assert(before->sample == after->sample && before->width == after->width &&
+		    before->height == after->height);
+	for (uint32_t y = 0; y < before->height; y++) {
+		dstor_image_get(before, 0, y, before->width, rows);
+		dstor_image_get(after, 0, y, before->width, rows + before->width);
+		fuzz_assert(memcmp((const char *)rows, (const char *)rows + row_size, row_size) == 0);
+	}
+}
+
 static void check_written(const struct dstor_texture_data *data, uint32_t kind)
 {
 	DSTOR_CLEANUP(dstor_texture_data_freep) struct dstor_texture_data *again = NULL;
@@ -154,9 +170,9 @@ static void check_written(const struct dstor_texture_data *data, uint32_t kind)
 	DSTOR_CLEANUP(dstor_image_release) struct dstor_image before = decode_last(data, mip);
 	DSTOR_CLEANUP(dstor_image_release) struct dstor_image after = decode_last(again, mip);
 
-	fuzz_assert(before.pixel == after.pixel && before.row_pitch == after.row_pitch);
-	fuzz_assert(!before.pixels ||
-		    memcmp(before.pixels, after.pixels, before.row_pitch * before.height) == 0);
+	fuzz_assert(!before.pixels == !after.pixels);
+	if (before.pixels)
+		check_alike(&before, &after);
 }
 
 static void check_decoding(const uint8_t *bytes, size_t size)
