@@ -144,7 +144,7 @@ Test(pipeline, bcpack_goes_with_every_other_stage)
 	for (int others = 0; others < 8; others++) {
 		struct dstor_stages s = {.bcpack = 1, .element_bytes = 16};
 
-		s.compression = others & 1 ? (uint8_t)(DSTOR_COMPRESSION_ZLIB + others / 2) : 0;
+		s.compression = (uint8_t)(others & 1 ? DSTOR_COMPRESSION_ZLIB + others / 2 : 0);
 		s.shuffle = others & 2 ? DSTOR_SHUFFLE_FIELDS : 0;
 		s.swizzle = others & 4 ? DSTOR_SWIZZLE_2D_FROM_ROWS : 0;
 		s.block_format = (uint8_t)model_formats[test_random_below(&state, 4)];
