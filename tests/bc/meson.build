@@ -10,6 +10,7 @@ bc_tests = {
 foreach name, sources : bc_tests
   test(name, executable('test-' + name, sources, dependencies: [bc, support]),
     args: criterion_args,
+    suite: 'one-thread',
     timeout: test_timeout,
   )
 endforeach

@@ -8,7 +8,7 @@ test_bcpack = executable('test-bcpack',
   c_args: '-DFROZEN_FOLDER="@0@"'.format(meson.current_source_dir() / 'frozen'),
   dependencies: [encode, paint, support],
 )
-test('bcpack', test_bcpack, args: criterion_args, timeout: test_timeout)
+test('bcpack', test_bcpack, args: criterion_args, suite: 'one-thread', timeout: test_timeout)
 
 # No sanitizer reaches the cross build, so one run is enough.
 if host_machine.cpu_family() != 'aarch64' and get_option('b_sanitize') == 'none'

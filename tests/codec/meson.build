@@ -7,6 +7,7 @@ test('codec',
     dependencies: [bench, codec, paint, support],
   ),
   args: criterion_args,
+  suite: 'one-thread',
   timeout: test_timeout,
 )
 

@@ -51,6 +51,7 @@ foreach driver, environment : {'sparse': {'LP_NATIVE_VECTOR_WIDTH': '128'}, 'gpu
   test('vulkan-corpus-' + driver, with_driver,
     args: [driver, test_vulkan_corpus, criterion_args],
     env: environment,
+    suite: 'one-thread',
     timeout: test_timeout,
   )
 endforeach

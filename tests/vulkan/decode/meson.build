@@ -16,6 +16,7 @@ test_vulkan_decode = executable('test-vulkan-decode', decode_test_sources,
 foreach driver : vulkan_drivers
   test('vulkan-decode-' + driver, with_driver,
     args: [driver, test_vulkan_decode, criterion_args],
+    suite: 'one-thread',
     timeout: test_timeout,
   )
 endforeach
