@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "base/util.h"
+#include "bench/drain.h"
 #include "client/cleanup.h"
 #include "texture/format.h"
 
@@ -14,13 +15,7 @@ int queue_drain(struct dstor *ds, struct dstor_queue *queue)
 	int r = dstor_fence_create(ds, 0, &fence);
 
 	if (r >= 0)
-		r = dstor_enqueue_signal(queue, fence, 1);
-	if (r >= 0)
-		r = dstor_submit(queue);
-	if (r >= 0)
-		r = dstor_fence_wait(fence, 1, -1);
-	if (r >= 0)
-		r = dstor_queue_take_error(queue, &error);
+		r = queue_await(queue, fence, &error);
 	if (r < 0)
 		return r;
 	return error.failures ? dstor_fail(-error.code, "%s", error.message) : 0;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "bench/clock.h"
+#include "bench/drain.h"
 #include "bench/level/loader.h"
 #include "client/cleanup.h"
 
@@ -21,13 +22,7 @@ static int load_assets(const struct level_job *job, struct dstor_queue *queue, s
 		r = dstor_archive_load(archive, queue, &load);
 	}
 	if (r >= 0)
-		r = dstor_enqueue_signal(queue, fence, 1);
-	if (r >= 0)
-		r = dstor_submit(queue);
-	if (r >= 0)
-		r = dstor_fence_wait(fence, 1, -1);
-	if (r >= 0)
-		r = dstor_queue_take_error(queue, &error);
+		r = queue_await(queue, fence, &error);
 	return r >= 0 && error.failures ? dstor_fail(EIO, "a request failed: %s", error.message) : r;
 }
 
