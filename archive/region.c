@@ -7,7 +7,6 @@
 #include <inttypes.h>
 
 enum {
-	REGION_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture_region, mip_alignment),
 	FOOTPRINT_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_footprint, reserved),
 };
 
@@ -134,7 +133,7 @@ int dstor_arrange(struct dstor_arrangement *arrangement, const struct dstor_geom
 		  const struct dstor_texture_region *region)
 {
 	const struct dstor_texture_region *ours = &arrangement->region;
-	int r = dstor_versioned_read(&arrangement->region, sizeof(*ours), REGION_FIRST_SIZE, region);
+	int r = dstor_versioned_read(&arrangement->region, sizeof(*ours), DSTOR_REGION_FIRST_SIZE, region);
 
 	if (r >= 0)
 		r = take_region(&arrangement->region, geometry);

@@ -7,7 +7,8 @@
 #include <dstor/archive.h>
 
 enum {
-	DSTOR_TEXTURE_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture, tail_size)
+	DSTOR_TEXTURE_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture, tail_size),
+	DSTOR_REGION_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture_region, mip_alignment),
 };
 
 struct dstor_arrangement {

@@ -6,6 +6,9 @@
 /* A struct's first size is given by its last field in that release, so it stays right when more follow. */
 #define DSTOR_SIZE_UP_TO(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
+/* Here, since queues, residencies and Vulkan contexts all give one. */
+#define DSTOR_ERROR_FIRST_SIZE DSTOR_SIZE_UP_TO(struct dstor_error, reserved)
+
 /*
  * Copies the caller's @theirs (or NULL) to @ours, with zero for what it lacks. A struct_size of 0 counts as
  * @first_size, the size in the first release. Fails if it is less than that, or if a field beyond @our_size

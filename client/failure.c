@@ -10,7 +10,6 @@
 #include <string.h>
 
 enum {
-	ERROR_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_error, reserved),
 	/* These leave room for the cause, which comes last. */
 	QUEUE_NAME_SHOWN = 24,
 	PATH_SHOWN = 80,
@@ -133,7 +132,7 @@ static int take_error(struct dstor_queue *queue, struct dstor_error *out)
 
 	dstor_queue_note_failures(queue);
 
-	int r = dstor_versioned_write(out, &queue->error, sizeof(queue->error), ERROR_FIRST_SIZE);
+	int r = dstor_versioned_write(out, &queue->error, sizeof(queue->error), DSTOR_ERROR_FIRST_SIZE);
 
 	if (r == 0)
 		queue->error = (struct dstor_error){0};

@@ -1,5 +1,6 @@
 #include "image/texture_data.h"
 
+#include "archive/region.h"
 #include "base/error.h"
 #include "base/util.h"
 #include "base/versioned.h"
@@ -8,10 +9,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-
-enum {
-	DESCRIPTION_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture, tail_size)
-};
 
 static int no_memory(uint64_t size)
 {
@@ -118,7 +115,7 @@ int dstor_texture_data_describe(const struct dstor_texture_data *data, struct ds
 	};
 
 	memcpy(texture.channels, file->format->channels, sizeof(texture.channels));
-	return dstor_versioned_write(out, &texture, sizeof(texture), DESCRIPTION_FIRST_SIZE);
+	return dstor_versioned_write(out, &texture, sizeof(texture), DSTOR_TEXTURE_FIRST_SIZE);
 }
 
 static int check_index(const char *what, uint32_t index, uint32_t count)

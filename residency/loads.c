@@ -16,7 +16,6 @@ enum {
 	TURN_TILES = 8,
 	REAP_BATCH = 64,
 	RETRY_DOUBLINGS_MAX = 6,
-	ERROR_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_error, reserved),
 };
 
 int dstor_loads_init(struct dstor_residency *residency, struct dstor *ds)
@@ -150,7 +149,7 @@ static void note_error(const struct dstor_tile_load *load, int code, const char 
 int dstor_residency_take_error(struct dstor_residency *residency, struct dstor_error *out)
 {
 	struct dstor_error *own = &residency->loads.error, error = {.struct_size = sizeof(error)};
-	int r = dstor_versioned_write(out, &error, sizeof(error), ERROR_FIRST_SIZE);
+	int r = dstor_versioned_write(out, &error, sizeof(error), DSTOR_ERROR_FIRST_SIZE);
 
 	if (r >= 0 && residency->loads.queue)
 		r = dstor_queue_take_error(residency->loads.queue, &error);
@@ -162,7 +161,7 @@ int dstor_residency_take_error(struct dstor_residency *residency, struct dstor_e
 		error.failures += own->failures;
 	error.tag = 0;
 	*own = (struct dstor_error){0};
-	return dstor_versioned_write(out, &error, sizeof(error), ERROR_FIRST_SIZE);
+	return dstor_versioned_write(out, &error, sizeof(error), DSTOR_ERROR_FIRST_SIZE);
 }
 
 /* ---- Ends ---- */

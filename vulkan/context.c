@@ -9,7 +9,6 @@
 enum {
 	OPTIONS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_options, pipeline_cache),
 	STATS_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_stats, gpu_decode_ns),
-	ERROR_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_error, reserved),
 };
 
 DSTOR_DEFINE_CLEANUP(struct dstor_vulkan *, dstor_vulkan_destroy)
@@ -26,7 +25,7 @@ int dstor_vulkan_relay(int result)
 
 int dstor_vulkan_hand_error(struct dstor_error *record, struct dstor_error *out)
 {
-	int r = dstor_versioned_write(out, record, sizeof(*record), ERROR_FIRST_SIZE);
+	int r = dstor_versioned_write(out, record, sizeof(*record), DSTOR_ERROR_FIRST_SIZE);
 
 	if (r == 0)
 		*record = (struct dstor_error){0};

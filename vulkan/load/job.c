@@ -11,7 +11,6 @@
 
 enum {
 	LOAD_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_vulkan_load, result),
-	REGION_FIRST_SIZE = DSTOR_SIZE_UP_TO(struct dstor_texture_region, mip_alignment),
 	PART_STREAMS_MAX = 4096,
 	PAGES_MAX = 1 << 24,
 };
@@ -168,7 +167,7 @@ static int take_region(struct dstor_vulkan_job *job)
 	const struct dstor_vulkan_load *load = &job->load;
 	struct dstor_texture_region *region = &job->region;
 	uint64_t size = 0;
-	int r = dstor_versioned_read(region, sizeof(*region), REGION_FIRST_SIZE, load->region);
+	int r = dstor_versioned_read(region, sizeof(*region), DSTOR_REGION_FIRST_SIZE, load->region);
 
 	job->texture.struct_size = sizeof(job->texture);
 	if (r == 0 && load->request)
