@@ -2,9 +2,12 @@ criterion = dependency('criterion')
 
 support = declare_dependency(
   link_with: static_library('support',
-    'support/process.c', 'support/support.c',
-    c_args: '-DDSTOR_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
-    dependencies: [proto, criterion],
+    'support/output.c', 'support/process.c', 'support/released.c', 'support/support.c',
+    c_args: [
+      '-DDSTOR_BUILD_ROOT="@0@"'.format(meson.project_build_root()),
+      '-DTEST_SOURCE_FOLDER="@0@"'.format(meson.current_source_dir()),
+    ],
+    dependencies: [proto, criterion, jansson],
   ),
   sources: get_option('b_sanitize') == 'thread' ? files('support/tsan.c') : [],
   dependencies: [proto, criterion],

@@ -4,7 +4,6 @@
 #include "tests/texture/made.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <zstd.h>
 
 enum {
@@ -28,13 +27,7 @@ static char *write_texture(const char *name, const struct recipe *recipe)
 
 static json_t *row_named(json_t *root, const char *name)
 {
-	json_t *rows = value_at(root, "comparisons");
-
-	for (size_t i = 0; i < json_array_size(rows); i++)
-		if (strcmp(string_at(json_array_get(rows, i), "name"), name) == 0)
-			return json_array_get(rows, i);
-	cr_assert_fail("no row '%s'", name);
-	return NULL;
+	return item_named(value_at(root, "comparisons"), name);
 }
 
 Test(codec, counts_edge_tiles_and_tails_for_each_format)
@@ -49,7 +42,7 @@ Test(codec, counts_edge_tiles_and_tails_for_each_format)
 	json_t *root = with_released_keys(
 		"codec", run_json(DSBENCH("codec", "--json", "--rounds", "2", test_path("in"))));
 
-	cr_assert_str_eq(string_at(root, "host.simd"), "scalar");
+	cr_assert_str_eq(text_at(root, "host.simd"), "scalar");
 	assert_count(root, "tiles.BC7.streams", 3);
 	assert_count(root, "mips.BC7.streams", 2);
 	assert_count(root, "tiles.BC7.bytes", flat_bytes);
@@ -58,17 +51,17 @@ Test(codec, counts_edge_tiles_and_tails_for_each_format)
 	assert_count(root, "volumes.all.bytes", made_mip(&volume, 0).size);
 	cr_assert_null(json_object_get(value_at(root, "tiles"), "BC3"));
 
-	assert_close(number_at(row_named(root, "size"), "ratio.BC7"),
-		     number_at(root, "tiles.BC7.ways.auto-size.stored_bytes") /
-			     number_at(root, "tiles.BC7.ways.zstd-19.stored_bytes"));
-	assert_close(number_at(row_named(root, "gdeflate-size"), "ratio.BC7"),
-		     number_at(root, "tiles.BC7.ways.gdeflate-12.stored_bytes") /
-			     number_at(root, "tiles.BC7.ways.zlib-12.stored_bytes"));
-	assert_close(number_at(row_named(root, "speed-decoding"), "ratio.all"),
-		     number_at(root, "tiles.all.ways.auto-speed.decode_gb_per_second") /
-			     number_at(root, "tiles.all.ways.zlib-12.decode_gb_per_second"));
+	assert_close(figure_at(row_named(root, "size"), "ratio.BC7"),
+		     figure_at(root, "tiles.BC7.ways.auto-size.stored_bytes") /
+			     figure_at(root, "tiles.BC7.ways.zstd-19.stored_bytes"));
+	assert_close(figure_at(row_named(root, "gdeflate-size"), "ratio.BC7"),
+		     figure_at(root, "tiles.BC7.ways.gdeflate-12.stored_bytes") /
+			     figure_at(root, "tiles.BC7.ways.zlib-12.stored_bytes"));
+	assert_close(figure_at(row_named(root, "speed-decoding"), "ratio.all"),
+		     figure_at(root, "tiles.all.ways.auto-speed.decode_gb_per_second") /
+			     figure_at(root, "tiles.all.ways.zlib-12.decode_gb_per_second"));
 	cr_assert(json_is_null(value_at(row_named(root, "size-volumes"), "skipped")));
-	cr_assert_str_eq(string_at(row_named(root, "bcpack-avx2"), "skipped"), "the vector level is lower");
+	cr_assert_str_eq(text_at(row_named(root, "bcpack-avx2"), "skipped"), "the vector level is lower");
 }
 
 Test(codec, the_peer_is_zstd_19)
@@ -88,18 +81,16 @@ Test(codec, each_gdeflate_row_decodes_the_same_streams_on_both_sides)
 	json_t *root = run_json(DSBENCH("codec", "--json", "--rounds", "1", "--peer", REFERENCE_PATH, path));
 	json_t *by_way = value_at(root, "tiles.all.ways");
 
-	assert_count(by_way, "ours-to-ref.stored_bytes",
-		     (uint64_t)number_at(by_way, "gdeflate-12.stored_bytes"));
-	assert_count(by_way, "ref-to-ours.stored_bytes",
-		     (uint64_t)number_at(by_way, "ref-to-ref.stored_bytes"));
-	cr_assert_gt(number_at(by_way, "ref-to-ref.stored_bytes"),
-		     number_at(by_way, "gdeflate-12.stored_bytes"));
-	assert_close(number_at(row_named(root, "gdeflate"), "ratio.all"),
-		     number_at(by_way, "gdeflate-12.decode_gb_per_second") /
-			     number_at(by_way, "ours-to-ref.decode_gb_per_second"));
-	assert_close(number_at(row_named(root, "gdeflate-ref"), "ratio.all"),
-		     number_at(by_way, "ref-to-ours.decode_gb_per_second") /
-			     number_at(by_way, "ref-to-ref.decode_gb_per_second"));
+	assert_count(by_way, "ours-to-ref.stored_bytes", number_at(by_way, "gdeflate-12.stored_bytes"));
+	assert_count(by_way, "ref-to-ours.stored_bytes", number_at(by_way, "ref-to-ref.stored_bytes"));
+	cr_assert_gt(figure_at(by_way, "ref-to-ref.stored_bytes"),
+		     figure_at(by_way, "gdeflate-12.stored_bytes"));
+	assert_close(figure_at(row_named(root, "gdeflate"), "ratio.all"),
+		     figure_at(by_way, "gdeflate-12.decode_gb_per_second") /
+			     figure_at(by_way, "ours-to-ref.decode_gb_per_second"));
+	assert_close(figure_at(row_named(root, "gdeflate-ref"), "ratio.all"),
+		     figure_at(by_way, "ref-to-ours.decode_gb_per_second") /
+			     figure_at(by_way, "ref-to-ref.decode_gb_per_second"));
 }
 
 Test(codec, checks_what_the_reference_gives)
@@ -122,11 +113,11 @@ Test(codec, says_what_it_leaves_out)
 			write_texture("plain.dds", &(struct recipe){"R8G8B8A8_UNORM", 8, 8, .mips = 1})));
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
-	assert_contains(result.err, "plain.dds is left out: its format, R8G8B8A8_UNORM, is not BC");
-	assert_contains(result.out, "1 file, ");
-	assert_contains(result.out, "size-volumes     skipped: no volume is among the inputs\n");
-	assert_contains(result.out, "gdeflate-ref     skipped: there is no --peer\n");
-	assert_contains(result.out, "at most 0.83, each 0.92\n");
+	assert_mentions(result.err, "plain.dds is left out: its format, R8G8B8A8_UNORM, is not BC");
+	assert_mentions(result.out, "1 file, ");
+	assert_mentions(result.out, "size-volumes     skipped: no volume is among the inputs\n");
+	assert_mentions(result.out, "gdeflate-ref     skipped: there is no --peer\n");
+	assert_mentions(result.out, "at most 0.83, each 0.92\n");
 }
 
 Test(codec, refuses_inputs_without_a_good_texture)

@@ -39,7 +39,7 @@ static json_t *sound_row(json_t *report, size_t index, const char *name, bool lo
 {
 	json_t *row = json_array_get(value_at(report, "comparisons"), index);
 
-	cr_assert_str_eq(string_at(row, "name"), name);
+	cr_assert_str_eq(text_at(row, "name"), name);
 	cr_assert(json_is_null(value_at(row, "skipped")));
 	assert_count(report, "settings.rounds", json_array_size(value_at(row, "ratio.rounds")));
 	for (size_t i = 0; i < json_array_size(value_at(row, "ratio.rounds")); i++) {
@@ -48,7 +48,7 @@ static json_t *sound_row(json_t *report, size_t index, const char *name, bool lo
 		assert_close(round_of(row, "ratio.rounds", i), lower_is_better ? peer / ours : ours / peer);
 	}
 	cr_assert_eq(json_is_true(value_at(row, "met")),
-		     number_at(row, "ratio.median") >= number_at(row, "target"));
+		     figure_at(row, "ratio.median") >= figure_at(row, "target"));
 	return row;
 }
 
@@ -67,7 +67,7 @@ Test(compare, every_kernel_is_measured_and_the_worst_is_judged)
 		size_t index;
 
 		json_array_foreach(value_at(rows[i], "cases"), index, each)
-			cr_assert_geq(number_at(each, "ratio.median"), number_at(rows[i], "ratio.median"));
+			cr_assert_geq(figure_at(each, "ratio.median"), figure_at(rows[i], "ratio.median"));
 	}
 }
 
@@ -83,11 +83,11 @@ Test(compare, fio_runs_at_our_size_and_depth)
 	json_t *adjacent = sound_row(report, 0, "adjacent-4k", false);
 	json_t *cpu = json_array_get(value_at(report, "comparisons"), 1);
 
-	assert_contains(string_at(adjacent, "peer_method"),
+	assert_mentions(text_at(adjacent, "peer_method"),
 			"--direct=1 --rw=read --bs=4096 --numjobs=1 --iodepth=12 ");
-	assert_contains(string_at(adjacent, "dstor_method"), "--pattern sequential --depth 12 ");
-	assert_contains(string_at(cpu, "peer_method"), "--rw=randread --bs=4096 ");
-	assert_contains(string_at(cpu, "dstor_method"), "--depth 256 --batch 256 ");
+	assert_mentions(text_at(adjacent, "dstor_method"), "--pattern sequential --depth 12 ");
+	assert_mentions(text_at(cpu, "peer_method"), "--rw=randread --bs=4096 ");
+	assert_mentions(text_at(cpu, "dstor_method"), "--depth 256 --batch 256 ");
 	sound_row(report, 1, "client-cpu", true);
 }
 
@@ -100,9 +100,9 @@ Test(compare, rows_that_lack_fio_or_textures_say_that_they_are_skipped)
 		value_at(run_json(QUICK_COMPARE("--only=random-64k", "--json")), "comparisons"), 0);
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
-	assert_contains(result.out, "random-4k        skipped: fio is not installed\n");
-	assert_contains(result.out, "zlib-random      skipped: no texture files were given\n");
-	cr_assert_str_eq(string_at(row, "skipped"), "fio is not installed");
+	assert_mentions(result.out, "random-4k        skipped: fio is not installed\n");
+	assert_mentions(result.out, "zlib-random      skipped: no texture files were given\n");
+	cr_assert_str_eq(text_at(row, "skipped"), "fio is not installed");
 	cr_assert_null(json_object_get(row, "met"));
 }
 
@@ -129,10 +129,10 @@ Test(compare, fios_report_becomes_our_units)
 	json_t *report =
 		run_json(QUICK_COMPARE("--only=random-64k,random-512k,random-4k,client-cpu", "--json"));
 
-	assert_close(number_at(sound_row(report, 0, "random-64k", false), "peer.median"), 6);
-	assert_close(number_at(sound_row(report, 1, "random-512k", false), "peer.median"), 6);
-	assert_close(number_at(sound_row(report, 2, "random-4k", false), "peer.median"), 2000);
-	assert_close(number_at(sound_row(report, 3, "client-cpu", true), "peer.median"), 200000);
+	assert_close(figure_at(sound_row(report, 0, "random-64k", false), "peer.median"), 6);
+	assert_close(figure_at(sound_row(report, 1, "random-512k", false), "peer.median"), 6);
+	assert_close(figure_at(sound_row(report, 2, "random-4k", false), "peer.median"), 2000);
+	assert_close(figure_at(sound_row(report, 3, "client-cpu", true), "peer.median"), 200000);
 }
 
 Test(compare, the_zlib_file_holds_the_textures_at_distinct_offsets)
@@ -190,12 +190,12 @@ Test(compare, data_files_are_kept_and_reused_only_with_dir)
 
 	json_t *report = run_json(QUICK_COMPARE("--json", "--only=zlib-sequential,zlib-random", textures));
 
-	assert_contains(string_at(sound_row(report, 0, "zlib-sequential", false), "peer_method"), " threads");
-	assert_contains(string_at(sound_row(report, 1, "zlib-random", false), "dstor_method"),
+	assert_mentions(text_at(sound_row(report, 0, "zlib-sequential", false), "peer_method"), " threads");
+	assert_mentions(text_at(sound_row(report, 1, "zlib-random", false), "dstor_method"),
 			"--pattern random");
 	cr_assert_eq(count_files("temporary/*"), 0);
 
-	assert_contains(test_run(keeping).out, "against pread and libdeflate");
+	assert_mentions(test_run(keeping).out, "against pread and libdeflate");
 	cr_assert_eq(glob(test_path("kept/*"), 0, NULL, &kept), 0);
 	cr_assert_eq(stat(kept.gl_pathv[0], &first), 0);
 	cr_assert_eq(test_run(keeping).status, 0);
@@ -225,6 +225,6 @@ Test(compare, opening_an_archive_is_set_against_its_limit)
 						suite_daemon.socket, "--dir", test_path("kept")));
 
 	cr_assert(json_is_false(value_at(report, "host.private")));
-	assert_close(number_at(sound_row(report, 0, "archive-open", true), "peer.median"), 10);
+	assert_close(figure_at(sound_row(report, 0, "archive-open", true), "peer.median"), 10);
 	suite_daemon_stop();
 }

@@ -94,19 +94,19 @@ Test(encode, each_row_has_both_sides_and_a_verdict)
 	json_t *result = item(root, "images", 0);
 	unsigned met = 0, missed = 0;
 
-	cr_assert_str_eq(string_at(root, "settings.peer"), "stand-in");
+	cr_assert_str_eq(text_at(root, "settings.peer"), "stand-in");
 	cr_assert_eq(json_array_size(value_at(result, "plain")), 10);
 	for (size_t i = 0; i < 10; i++) {
 		json_t *row = item(result, "plain", i);
-		const char *format = string_at(row, "format"), *quality = string_at(row, "quality");
+		const char *format = text_at(row, "format"), *quality = text_at(row, "quality");
 		bool is_fast = strcmp(quality, "fast") == 0;
 		enum dstor_effort effort = is_fast	     ? DSTOR_EFFORT_FAST
 					   : *quality == 'b' ? DSTOR_EFFORT_BEST
 							     : 0;
 
-		cr_assert_float_eq(number_at(row, "dstor.psnr"), write_texture("t", image, format, effort),
+		cr_assert_float_eq(figure_at(row, "dstor.psnr"), write_texture("t", image, format, effort),
 				   1e-3);
-		cr_assert_float_eq(number_at(row, "peer.psnr"),
+		cr_assert_float_eq(figure_at(row, "peer.psnr"),
 				   write_texture("t", image, format, DSTOR_EFFORT_FAST), 1e-3);
 		if (is_fast) {
 			cr_assert_null(json_object_get(row, "met"));
@@ -129,10 +129,10 @@ Test(encode, alpha_takes_bc3_and_no_peer_means_no_target)
 						     "1", write_image("a.png", DSTOR_PIXEL_RGBA, SIDE, 6)));
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
-	assert_contains(result.out, "targets are skipped");
-	assert_contains(result.out, "a.png, 8x6 of 24x6");
-	assert_contains(result.out, "bc3  best");
-	assert_contains(result.out, "0 met, 0 missed");
+	assert_mentions(result.out, "targets are skipped");
+	assert_mentions(result.out, "a.png, 8x6 of 24x6");
+	assert_mentions(result.out, "bc3  best");
+	assert_mentions(result.out, "0 met, 0 missed");
 	cr_assert_null(strstr(result.out, "bc1"));
 }
 
@@ -153,8 +153,8 @@ static struct curve curve_of(json_t *contest, const char *side)
 	struct curve curve = {.count = json_array_size(value_at(contest, side))};
 
 	for (size_t i = 0; i < curve.count; i++) {
-		curve.points[i].psnr = number_at(item(contest, side, i), "psnr");
-		curve.points[i].bits = number_at(item(contest, side, i), "bits_per_pixel");
+		curve.points[i].psnr = figure_at(item(contest, side, i), "psnr");
+		curve.points[i].bits = figure_at(item(contest, side, i), "bits_per_pixel");
 	}
 	return curve;
 }
@@ -179,13 +179,13 @@ Test(encode, rdo_is_judged_at_the_peers_psnr_and_plotted)
 			json_t *row = item(contest, "peer", i);
 			double ratio = curve_bits_at(&ours, peer.points[i].psnr) / peer.points[i].bits;
 
-			cr_assert_float_eq(number_at(row, "size_ratio"), ratio, 1e-3);
+			cr_assert_float_eq(figure_at(row, "size_ratio"), ratio, 1e-3);
 			cr_assert_eq(json_is_true(value_at(row, "met")), ratio <= 0.8);
 		}
 		points += ours.count + peer.count;
 	}
-	assert_contains(svg, ">a&#38;b.png<");
-	assert_contains(svg, ">BC7 mode 7<");
+	assert_mentions(svg, ">a&#38;b.png<");
+	assert_mentions(svg, ">BC7 mode 7<");
 	for (const char *at = svg; (at = strstr(at + 1, "<circle"));)
 		points--;
 	cr_assert_eq(points, 0);
@@ -205,7 +205,7 @@ Test(encode, bc6h_is_judged_against_a_texture)
 	double psnr = write_texture("fast.dds", image, "bc6h", DSTOR_EFFORT_FAST);
 	json_t *result = bc6h_against(test_path("fast.dds"), image);
 
-	cr_assert_float_eq(-10 * log10(number_at(item(result, "bc6h", 3), "linear")), psnr, 1e-3);
+	cr_assert_float_eq(-10 * log10(figure_at(item(result, "bc6h", 3), "linear")), psnr, 1e-3);
 	cr_assert(json_is_true(value_at(item(result, "bc6h", 1), "met")));
 	write_texture("best.dds", image, "bc6h", DSTOR_EFFORT_BEST);
 	cr_assert(
@@ -224,8 +224,8 @@ Test(encode, bc6h_has_less_error_than_a_published_encoder)
 	const char *const measures[] = {"linear", "log2", "half_bits"};
 
 	for (size_t m = 0; m < 3; m++)
-		cr_assert_lt(number_at(item(result, "bc6h", 1), measures[m]),
-			     0.9 * number_at(item(result, "bc6h", 3), measures[m]), "%s", measures[m]);
+		cr_assert_lt(figure_at(item(result, "bc6h", 1), measures[m]),
+			     0.9 * figure_at(item(result, "bc6h", 3), measures[m]), "%s", measures[m]);
 }
 
 Test(encode, bad_input_is_refused_before_any_work)

@@ -42,14 +42,7 @@ static char *pack(enum dstor_pack_codec codec, size_t count)
 
 static json_t *row_named(json_t *report, const char *name)
 {
-	json_t *row;
-	size_t i;
-
-	json_array_foreach(value_at(report, "rows"), i, row)
-		if (strcmp(string_at(row, "name"), name) == 0)
-			return row;
-	cr_assert_fail("there is no row %s", name);
-	return NULL;
+	return item_named(value_at(report, "rows"), name);
 }
 
 static json_t *assert_measured(json_t *report, const char *name, uint64_t bytes)
@@ -57,9 +50,9 @@ static json_t *assert_measured(json_t *report, const char *name, uint64_t bytes)
 	json_t *row = row_named(report, name);
 
 	assert_count(row, "bytes", bytes);
-	cr_assert_gt(number_at(row, "dstor.median"), 0);
-	assert_close(number_at(row, "ratio.median"),
-		     number_at(row, "dstor.median") / number_at(row, "peer.median"));
+	cr_assert_gt(figure_at(row, "dstor.median"), 0);
+	assert_close(figure_at(row, "ratio.median"),
+		     figure_at(row, "dstor.median") / figure_at(row, "peer.median"));
 	return row;
 }
 
@@ -71,20 +64,20 @@ Test(gpu, each_row_repeats_its_streams_up_to_the_size)
 					  pack(DSTOR_CODEC_BCPACK, 2))));
 	json_t *bcpack = assert_measured(report, "bcpack", 2 * (uint64_t)TILE);
 
-	cr_assert_eq(number_at(bcpack, "dstor_target"), 100);
+	cr_assert_eq(figure_at(bcpack, "dstor_target"), 100);
 	cr_assert(json_is_null(value_at(bcpack, "target")) && json_is_null(value_at(bcpack, "skipped")));
-	cr_assert_str_eq(string_at(bcpack, "unit"), "gb_out_per_second");
-	cr_assert_str_eq(string_at(bcpack, "against"), "copy");
+	cr_assert_str_eq(text_at(bcpack, "unit"), "gb_out_per_second");
+	cr_assert_str_eq(text_at(bcpack, "against"), "copy");
 	assert_count(report, "settings.size_bytes", 100 << 10);
 	cr_assert(json_is_false(value_at(bcpack, "met")));
-	cr_assert_lt(number_at(bcpack, "stored_bytes"), TILE);
+	cr_assert_lt(figure_at(bcpack, "stored_bytes"), TILE);
 	assert_measured(report, "bcpack-bc1", 2 * (uint64_t)TILE);
 	assert_measured(report, "unshuffle-xbox", 2 * (uint64_t)TILE);
 	assert_measured(report, "swizzle-3d-to-rows", 2 * (uint64_t)TILE);
-	assert_contains(string_at(assert_measured(report, "upload", 2 * (uint64_t)TILE), "note"), "2 images");
-	assert_contains(string_at(row_named(report, "bcpack-bc7"), "skipped"), "no stream");
-	assert_contains(string_at(report, "device.name"), "llvmpipe");
-	cr_assert_str_eq(string_at(report, "host.kind"), "daemon");
+	assert_mentions(text_at(assert_measured(report, "upload", 2 * (uint64_t)TILE), "note"), "2 images");
+	assert_mentions(text_at(row_named(report, "bcpack-bc7"), "skipped"), "no stream");
+	assert_mentions(text_at(report, "device.name"), "llvmpipe");
+	cr_assert_str_eq(text_at(report, "host.kind"), "daemon");
 }
 
 Test(gpu, the_table_names_the_device_and_sets_rows_beside_their_targets)
@@ -93,10 +86,10 @@ Test(gpu, the_table_names_the_device_and_sets_rows_beside_their_targets)
 						       "--only=gdeflate,upload", pack(DSTOR_CODEC_ZSTD, 1)));
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
-	assert_contains(result.out, "llvmpipe");
-	assert_contains(result.out, "embedded, cached reads by");
-	assert_contains(result.out, "60 GB/s: missed");
-	assert_contains(result.out, "skipped: the archive has no texture");
+	assert_mentions(result.out, "llvmpipe");
+	assert_mentions(result.out, "embedded, cached reads by");
+	assert_mentions(result.out, "60 GB/s: missed");
+	assert_mentions(result.out, "skipped: the archive has no texture");
 	cr_assert_null(strstr(result.out, "bcpack"));
 }
 
@@ -104,15 +97,15 @@ Test(gpu, textures_arrive_by_either_side)
 {
 	json_t *report = run_json(QUICK_GPU("--json", "--only=textures,cap", pack(DSTOR_CODEC_GDEFLATE, 2)));
 
-	cr_assert_eq(number_at(assert_measured(report, "textures", 2 * (uint64_t)TILE), "target"), 1.3);
-	cr_assert_gt(number_at(row_named(report, "textures-cpu-read"), "peer.median"), 0);
-	assert_contains(string_at(row_named(report, "textures-routed"), "note"), " 0% on the GPU");
-	cr_assert_gt(number_at(row_named(report, "cap"), "dstor.median"), 0);
-	cr_assert_str_eq(string_at(row_named(report, "cap"), "unit"), "milliseconds");
+	cr_assert_eq(figure_at(assert_measured(report, "textures", 2 * (uint64_t)TILE), "target"), 1.3);
+	cr_assert_gt(figure_at(row_named(report, "textures-cpu-read"), "peer.median"), 0);
+	assert_mentions(text_at(row_named(report, "textures-routed"), "note"), " 0% on the GPU");
+	cr_assert_gt(figure_at(row_named(report, "cap"), "dstor.median"), 0);
+	cr_assert_str_eq(text_at(row_named(report, "cap"), "unit"), "milliseconds");
 
 	report = run_json(QUICK_GPU("--json", "--only=textures,cap", pack(DSTOR_CODEC_ZSTD, 2)));
-	assert_contains(string_at(row_named(report, "cap"), "skipped"), "has a stage");
-	assert_contains(string_at(row_named(report, "textures"), "skipped"), "no stage");
+	assert_mentions(text_at(row_named(report, "cap"), "skipped"), "has a stage");
+	assert_mentions(text_at(row_named(report, "textures"), "skipped"), "no stage");
 }
 
 Test(gpu, what_is_wrong_or_missing_is_named)

@@ -21,9 +21,9 @@ Test(host, the_facts_are_the_daemons_own)
 						 daemon.socket)),
 				"host");
 
-	cr_assert_str_eq(string_at(host, "kind"), "daemon");
-	cr_assert_str_eq(string_at(host, "io"), "pread");
-	cr_assert_str_eq(string_at(host, "simd"), "scalar");
+	cr_assert_str_eq(text_at(host, "kind"), "daemon");
+	cr_assert_str_eq(text_at(host, "io"), "pread");
+	cr_assert_str_eq(text_at(host, "simd"), "scalar");
 	assert_count(host, "workers", 3);
 	cr_assert(json_is_false(value_at(host, "direct")));
 	cr_assert(json_is_false(value_at(host, "private")));
@@ -43,13 +43,13 @@ Test(host, embedded_takes_the_daemons_path_and_says_what_its_cpu_time_covers)
 	json_t *embedded =
 		run_json(DSBENCH("read", path, "--json", "--passes=1", "--host=embedded", "--verify"));
 
-	cr_assert_str_eq(string_at(embedded, "host.kind"), "embedded");
-	cr_assert_str_eq(string_at(embedded, "host.io"), string_at(served, "host.io"));
-	cr_assert_str_eq(string_at(embedded, "host.simd"), string_at(served, "host.simd"));
+	cr_assert_str_eq(text_at(embedded, "host.kind"), "embedded");
+	cr_assert_str_eq(text_at(embedded, "host.io"), text_at(served, "host.io"));
+	cr_assert_str_eq(text_at(embedded, "host.simd"), text_at(served, "host.simd"));
 	cr_assert_eq(json_is_true(value_at(embedded, "host.direct")),
 		     daemon_count("daemon.reads.direct") > 0);
 	cr_assert(json_is_null(value_at(embedded, "cpu_ns_per_request.daemon")));
-	assert_contains(test_run(DSBENCH("read", path, "--passes=1", "--host=embedded")).out,
+	assert_mentions(test_run(DSBENCH("read", path, "--passes=1", "--host=embedded")).out,
 			"the client and its embedded engine together");
 	cr_assert_eq(daemon_count("daemon.requests"), 1);
 	suite_daemon_stop();
@@ -75,8 +75,8 @@ Test(host, without_any_daemon_a_private_one_serves)
 		WITHOUT_SYSTEM_DAEMON(DSBENCH_PATH, "read", write_noise("file", 9000), "--passes=1"));
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
-	assert_contains(result.err, "starts a private dstord");
-	assert_contains(result.out, "private daemon");
+	assert_mentions(result.err, "starts a private dstord");
+	assert_mentions(result.out, "private daemon");
 }
 
 Test(host, a_private_daemon_that_cannot_start_gives_its_own_reason)

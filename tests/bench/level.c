@@ -32,18 +32,6 @@ static char *write_textures(void)
 	return test_path("textures");
 }
 
-static json_t *named(json_t *array, const char *name)
-{
-	json_t *each;
-	size_t index;
-
-	json_array_foreach(array, index, each)
-		if (strcmp(string_at(each, "name"), name) == 0)
-			return each;
-	cr_assert_fail("there is no %s", name);
-	return NULL;
-}
-
 Test(level, repeats_the_textures_and_shares_no_stream)
 {
 	DSTOR_CLEANUP(data_store_deinit) struct data_store store = {0};
@@ -113,22 +101,22 @@ Test(level, every_way_runs_and_the_chart_shows_it)
 	json_t *report = with_released_keys(
 		"level", run_json(QUICK_LEVEL("--only=level", "--json", "--chart", test_path("level.svg"))));
 	json_t *ways = value_at(report, "level.ways");
-	json_t *target = named(value_at(report, "level.targets"), "speed-zstd");
+	json_t *target = item_named(value_at(report, "level.targets"), "speed-zstd");
 	size_t size;
 	const char *chart = test_read_file(test_path("level.svg"), &size);
 
 	assert_count(report, "level.bytes", 9 * (made_tiled(&recipe).size + PLAIN_SIZE));
 	cr_assert_null(json_object_get(report, "scaling"));
 	for (size_t i = 0; i < DSTOR_COUNT_OF(names); i++)
-		cr_assert_gt(number_at(named(ways, names[i]), "cpu_ns.min"), 0, "%s", names[i]);
-	cr_assert_lt(number_at(named(ways, "zstd"), "file_bytes"),
-		     number_at(named(ways, "pread"), "file_bytes"));
+		cr_assert_gt(figure_at(item_named(ways, names[i]), "cpu_ns.min"), 0, "%s", names[i]);
+	cr_assert_lt(figure_at(item_named(ways, "zstd"), "file_bytes"),
+		     figure_at(item_named(ways, "pread"), "file_bytes"));
 	for (size_t i = 0; i < 2; i++)
 		assert_close(round_of(target, "ratio.rounds", i),
-			     round_of(named(ways, "zstd"), "elapsed_ns.rounds", i) /
-				     round_of(named(ways, "dstor-speed"), "elapsed_ns.rounds", i));
-	assert_contains(chart, ">pread and zstd 19</text>");
-	assert_contains(chart, ">Size on disk (GiB)</text>");
+			     round_of(item_named(ways, "zstd"), "elapsed_ns.rounds", i) /
+				     round_of(item_named(ways, "dstor-speed"), "elapsed_ns.rounds", i));
+	assert_mentions(chart, ">pread and zstd 19</text>");
+	assert_mentions(chart, ">Size on disk (GiB)</text>");
 }
 
 Test(level, without_fio_its_way_and_its_target_say_that_they_are_skipped)
@@ -139,8 +127,8 @@ Test(level, without_fio_its_way_and_its_target_say_that_they_are_skipped)
 	struct test_result result = test_run(QUICK_LEVEL("--only=level", "--rounds=1"));
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
-	assert_contains(result.out, "fio, uncompressed        skipped: fio is not installed\n");
-	assert_contains(result.out, "speed-fio                skipped: fio is not installed\n");
+	assert_mentions(result.out, "fio, uncompressed        skipped: fio is not installed\n");
+	assert_mentions(result.out, "speed-fio                skipped: fio is not installed\n");
 }
 
 Test(level, a_file_that_stays_in_the_cache_is_not_called_cold)
@@ -222,19 +210,19 @@ Test(level, scaling_sets_each_count_of_workers_against_one)
 	assert_count(one, "workers", 1);
 	cr_assert(json_is_null(value_at(one, "met")));
 	assert_count(report, "host.workers",
-		     dstor_cpu_count() * (strcmp(string_at(report, "host.io"), "pread") == 0 ? 4 : 1));
+		     dstor_cpu_count() * (strcmp(text_at(report, "host.io"), "pread") == 0 ? 4 : 1));
 	if (dstor_cpu_count() < 2)
 		cr_skip_test("there is only one CPU");
 	assert_count(two, "workers", 2);
 	assert_close(round_of(two, "of_linear.rounds", 1),
 		     round_of(two, "gb_out_per_second.rounds", 1) /
 			     round_of(one, "gb_out_per_second.rounds", 1) / 2);
-	cr_assert_eq(json_is_true(value_at(two, "met")), number_at(two, "of_linear.median") >= 0.8);
+	cr_assert_eq(json_is_true(value_at(two, "met")), figure_at(two, "of_linear.median") >= 0.8);
 }
 
 Test(level, what_cannot_make_a_level_is_refused_or_skipped)
 {
-	assert_contains(test_run(DSBENCH("compare", "--only=level")).out,
+	assert_mentions(test_run(DSBENCH("compare", "--only=level")).out,
 			"skipped: no texture files were given");
 	assert_refused(test_run(DSBENCH("compare", "--chart=a.svg")), 2, "needs textures");
 	assert_refused(test_run(DSBENCH("compare", "--json", "--only=level", write_noise("small", 100))), 1,

@@ -59,7 +59,7 @@ Test(load, loads_each_stream_once_by_default)
 		assert_count(report, "total.requests", STREAMS);
 		assert_count(report, "total.bytes_in", stored_size);
 		assert_count(report, "total.bytes_out", LOADED_SIZE);
-		cr_assert_str_eq(string_at(report, "settings.check"), "crc");
+		cr_assert_str_eq(text_at(report, "settings.check"), "crc");
 	}
 	cr_assert_eq(daemon_count("daemon.bytes_written"), 2 * LOADED_SIZE);
 }
@@ -71,9 +71,9 @@ Test(load, the_text_gives_the_counts_and_the_check)
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
 	cr_assert_str_empty(result.err);
-	assert_contains(result.out, " 10 requests in ");
-	assert_contains(result.out, "129.7 KiB in, 129.7 KiB out, every CRC checked\n");
-	assert_contains(result.out, " in the daemon\n");
+	assert_mentions(result.out, " 10 requests in ");
+	assert_mentions(result.out, "129.7 KiB in, 129.7 KiB out, every CRC checked\n");
+	assert_mentions(result.out, " in the daemon\n");
 }
 
 Test(load, a_damaged_stream_fails_the_run_unless_nothing_is_checked)
@@ -92,9 +92,8 @@ Test(load, a_damaged_stream_fails_the_run_unless_nothing_is_checked)
 
 	assert_refused(test_run(DSBENCH("load", path)), 1, "CRC");
 	assert_refused(test_run(DSBENCH("load", path, "--json", "--wait=fence", "--clients=2")), 1, "CRC");
-	cr_assert_str_eq(
-		string_at(run_json(DSBENCH("load", path, "--json", "--no-verify")), "settings.check"),
-		"none");
+	cr_assert_str_eq(text_at(run_json(DSBENCH("load", path, "--json", "--no-verify")), "settings.check"),
+			 "none");
 }
 
 Test(load, an_archive_without_bytes_is_refused)

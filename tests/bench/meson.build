@@ -1,7 +1,4 @@
-bench_paths = [
-  '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path()),
-  '-DRELEASE_FOLDER="@0@"'.format(meson.current_source_dir() / 'release-1.0'),
-]
+dsbench_path = '-DDSBENCH_PATH="@0@"'.format(dsbench.full_path())
 
 gdeflate_peer = shared_module('gdeflate-peer', 'gdeflate_peer.c', dependencies: codec)
 
@@ -10,7 +7,7 @@ test('bench',
     'codec.c', 'compare.c', 'duel.c', 'host.c', 'level.c', 'load.c', 'order.c', 'queues.c', 'read.c', 'run.c',
     'soak.c', 'stream.c', 'sweep.c', 'usage.c',
     c_args: [
-      bench_paths,
+      dsbench_path,
       '-DREFERENCE_PATH="@0@"'.format(gdeflate_peer.full_path()),
     ],
     dependencies: [support, bench, made_textures],
@@ -25,7 +22,7 @@ encode_peer = shared_module('encode-peer', 'encode_peer.c', dependencies: encode
 test('bench-encode',
   executable('test-bench-encode', 'encode.c', 'run.c',
     c_args: [
-      bench_paths,
+      dsbench_path,
       '-DPEER_PATH="@0@"'.format(encode_peer.full_path()),
       get_option('b_sanitize') == 'none' ? [] : '-DSANITIZED',
     ],
@@ -40,7 +37,7 @@ if has_vulkan
   test('bench-gpu', with_driver,
     args: ['lavapipe',
       executable('test-bench-gpu', 'gpu.c', 'run.c',
-        c_args: bench_paths,
+        c_args: dsbench_path,
         dependencies: [support, bench, made_textures],
       ),
       criterion_args,

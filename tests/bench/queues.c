@@ -19,9 +19,9 @@ static json_t *sound_figure(json_t *trial, const char *name, double at_most)
 	json_array_foreach(value_at(figure, "ratio.rounds"), i, ratio)
 		assert_close(json_number_value(ratio),
 			     round_of(figure, "dstor.rounds", i) / round_of(figure, "peer.rounds", i));
-	assert_close(number_at(figure, "at_most"), at_most);
+	assert_close(figure_at(figure, "at_most"), at_most);
 
-	double median = number_at(figure, "ratio.median");
+	double median = figure_at(figure, "ratio.median");
 	bool met = median <= at_most && median >= json_number_value(json_object_get(figure, "at_least"));
 
 	cr_assert_eq(json_is_true(value_at(figure, "met")), met);
@@ -35,16 +35,16 @@ Test(queues, the_three_priorities_are_set_against_their_shares)
 	json_t *trial = value_at(report, "trials.priorities");
 
 	cr_assert_eq(json_object_size(value_at(report, "trials")), 1);
-	assert_close(number_at(sound_figure(trial, "plain-normal-to-high", 0.12), "at_least"), 0.08);
-	assert_close(number_at(sound_figure(trial, "zlib-low-to-high", 0.012), "at_least"), 0.008);
+	assert_close(figure_at(sound_figure(trial, "plain-normal-to-high", 0.12), "at_least"), 0.08);
+	assert_close(figure_at(sound_figure(trial, "zlib-low-to-high", 0.012), "at_least"), 0.008);
 }
 
 Test(queues, realtime_reads_are_set_against_both_peers)
 {
 	json_t *trial = value_at(run_json(QUICK_QUEUES("--json", "--only=realtime")), "trials.realtime");
 
-	assert_close(number_at(sound_figure(trial, "p99-to-back-of-queue", 0.1), "dstor.median"),
-		     number_at(sound_figure(trial, "p99-to-idle", 5), "dstor.median"));
+	assert_close(figure_at(sound_figure(trial, "p99-to-back-of-queue", 0.1), "dstor.median"),
+		     figure_at(sound_figure(trial, "p99-to-idle", 5), "dstor.median"));
 }
 
 Test(queues, waking_goes_through_the_named_daemon_and_its_page_cache)
@@ -61,8 +61,8 @@ Test(queues, waking_goes_through_the_named_daemon_and_its_page_cache)
 	struct test_result result = test_run(QUICK_QUEUES("--only=wake"));
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
-	assert_contains(result.out, "p50-to-futex");
-	assert_contains(result.out, "at most 3");
+	assert_mentions(result.out, "p50-to-futex");
+	assert_mentions(result.out, "at most 3");
 }
 
 Test(queues, no_cancelled_request_is_read)
@@ -72,8 +72,8 @@ Test(queues, no_cancelled_request_is_read)
 
 	assert_count(trial, "figures.reads-issued.dstor.max", 0);
 	sound_figure(trial, "held-at-once-10000", 2);
-	assert_close(number_at(sound_figure(trial, "queued-by-tag-10000", 2), "dstor.median"),
-		     number_at(sound_figure(trial, "queued-by-tag-40000", 2), "peer.median"));
+	assert_close(figure_at(sound_figure(trial, "queued-by-tag-10000", 2), "dstor.median"),
+		     figure_at(sound_figure(trial, "queued-by-tag-40000", 2), "peer.median"));
 }
 
 Test(queues, two_hundred_clients_do_the_work_of_two)
@@ -84,9 +84,9 @@ Test(queues, two_hundred_clients_do_the_work_of_two)
 		json_t *figure = value_at(value_at(report, "trials.clients.figures"),
 					  kind ? "zlib-200-to-2" : "plain-200-to-2");
 
-		assert_close(number_at(figure, "at_least"), 0.8);
-		assert_close(number_at(figure, "ratio.median"),
-			     number_at(figure, "dstor.median") / number_at(figure, "peer.median"));
+		assert_close(figure_at(figure, "at_least"), 0.8);
+		assert_close(figure_at(figure, "ratio.median"),
+			     figure_at(figure, "dstor.median") / figure_at(figure, "peer.median"));
 	}
 }
 
@@ -97,11 +97,11 @@ Test(queues, two_users_are_set_against_their_shares)
 			 "trials.users");
 
 	if (json_is_string(value_at(trial, "skipped"))) {
-		assert_contains(string_at(trial, "skipped"), "root");
+		assert_mentions(text_at(trial, "skipped"), "root");
 		cr_skip_test("this needs root");
 	}
 	sound_figure(trial, "plain-normal-to-both", 0.6);
-	assert_close(number_at(sound_figure(trial, "zlib-normal-to-both", 0.6), "at_least"), 0.4);
+	assert_close(figure_at(sound_figure(trial, "zlib-normal-to-both", 0.6), "at_least"), 0.4);
 }
 
 Test(queues, loading_goes_on_through_twenty_kills)
@@ -111,9 +111,9 @@ Test(queues, loading_goes_on_through_twenty_kills)
 
 	assert_count(figures, "kills.dstor.min", 20);
 	assert_count(figures, "resume-longest.at_most", 100);
-	cr_assert_gt(number_at(figures, "requests-checked.dstor.min"), 0);
-	cr_assert_geq(number_at(figures, "resume-longest.dstor.min"),
-		      number_at(figures, "resume-p50.dstor.min"));
+	cr_assert_gt(figure_at(figures, "requests-checked.dstor.min"), 0);
+	cr_assert_geq(figure_at(figures, "resume-longest.dstor.min"),
+		      figure_at(figures, "resume-p50.dstor.min"));
 }
 
 Test(queues, a_named_daemon_is_never_killed)
@@ -123,7 +123,7 @@ Test(queues, a_named_daemon_is_never_killed)
 	struct test_result result = test_run(QUICK_QUEUES("--only=restart", "--socket", suite_daemon.socket));
 
 	cr_assert_eq(result.status, 0, "%s", result.err);
-	assert_contains(result.out, "skipped: it kills only a private daemon");
+	assert_mentions(result.out, "skipped: it kills only a private daemon");
 	suite_daemon_stop();
 }
 

@@ -39,7 +39,7 @@ Test(read, a_pass_reads_each_byte_once_however_it_is_shared_out)
 		assert_count(report, "total.bytes_out", passes * FILE_SIZE);
 		assert_count(report, "settings.depth", depth);
 		assert_count(report, "settings.batch", batch);
-		requests += (uint64_t)number_at(report, "total.requests");
+		requests += number_at(report, "total.requests");
 		bytes += passes * FILE_SIZE;
 	}
 	cr_assert_eq(daemon_count("daemon.requests"), requests);
@@ -50,20 +50,20 @@ Test(read, a_timed_run_counts_what_the_daemon_counts_and_derives_its_rates)
 {
 	json_t *report = run_json(DSBENCH("read", write_noise("file", FILE_SIZE), "--json", "--size", "4K",
 					  "--duration", "0.05", "--clients", "2"));
-	double elapsed_ns = number_at(report, "elapsed_ns");
+	double elapsed_ns = figure_at(report, "elapsed_ns");
 	json_t *total = value_at(report, "total");
 
 	assert_count(total, "requests", daemon_count("daemon.requests"));
 	assert_count(total, "bytes_out", daemon_count("daemon.bytes_written"));
-	assert_close(number_at(total, "requests_per_second"),
-		     number_at(total, "requests") / elapsed_ns * 1e9);
-	assert_close(number_at(total, "gb_in_per_second"), number_at(total, "bytes_in") / elapsed_ns);
-	assert_close(number_at(total, "gb_out_per_second"), number_at(total, "bytes_out") / elapsed_ns);
-	cr_assert_leq(number_at(total, "latency_ns.p50"), number_at(total, "latency_ns.p99"));
-	cr_assert_leq(number_at(total, "latency_ns.p999"), number_at(total, "latency_ns.max"));
-	cr_assert_gt(number_at(report, "cpu_ns_per_request.client"), 0);
-	cr_assert_gt(number_at(report, "cpu_ns_per_request.daemon"), 0);
-	cr_assert_str_eq(string_at(report, "settings.check"), "none");
+	assert_close(figure_at(total, "requests_per_second"),
+		     figure_at(total, "requests") / elapsed_ns * 1e9);
+	assert_close(figure_at(total, "gb_in_per_second"), figure_at(total, "bytes_in") / elapsed_ns);
+	assert_close(figure_at(total, "gb_out_per_second"), figure_at(total, "bytes_out") / elapsed_ns);
+	cr_assert_leq(figure_at(total, "latency_ns.p50"), figure_at(total, "latency_ns.p99"));
+	cr_assert_leq(figure_at(total, "latency_ns.p999"), figure_at(total, "latency_ns.max"));
+	cr_assert_gt(figure_at(report, "cpu_ns_per_request.client"), 0);
+	cr_assert_gt(figure_at(report, "cpu_ns_per_request.daemon"), 0);
+	cr_assert_str_eq(text_at(report, "settings.check"), "none");
 }
 
 Test(read, priorities_go_to_the_queues_in_turn)
@@ -77,7 +77,7 @@ Test(read, priorities_go_to_the_queues_in_turn)
 	assert_count(report, "priorities.realtime.requests", 4 * REQUESTS);
 	assert_count(report, "priorities.low.requests", 2 * REQUESTS);
 	assert_count(report, "priorities.low.bytes_out", 2 * FILE_SIZE);
-	assert_contains(test_run(DSBENCH("read", path, "--passes=1", "--priorities=high,low")).out,
+	assert_mentions(test_run(DSBENCH("read", path, "--passes=1", "--priorities=high,low")).out,
 			"\nhigh ");
 }
 
@@ -86,7 +86,7 @@ Test(read, any_name_stays_text_in_json)
 	json_t *report =
 		run_json(DSBENCH("read", write_noise("\"\xe7\x9f\xb3\" \xff", 1), "--json", "--passes=1"));
 
-	assert_contains(string_at(report, "path"), "/\"\xe7\x9f\xb3\" \\xff");
+	assert_mentions(text_at(report, "path"), "/\"\xe7\x9f\xb3\" \\xff");
 	assert_count(report, "total.bytes_out", 1);
 }
 

@@ -1,10 +1,10 @@
 #include "tests/bench/run.h"
 
 #include "base/cleanup.h"
+#include "tests/support/released.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct test_daemon suite_daemon;
 
@@ -22,100 +22,18 @@ void suite_daemon_stop(void)
 json_t *run_json(const char *const *arguments)
 {
 	static json_t *kept;
-	struct test_result result = test_run(arguments);
-	json_error_t error;
+	json_t *value = json_of(output_of(arguments));
 
-	cr_assert_eq(result.status, 0, "exit status %d: %s", result.status, result.err);
-
-	json_t *value = json_loads(result.out, JSON_REJECT_DUPLICATES, &error);
-
-	cr_assert_not_null(value, "%s: %s", error.text, result.out);
 	if (!kept)
 		kept = json_array();
 	json_array_append_new(kept, value);
 	return value;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as a report */
-static void list_keys(json_t *value, const char *path, json_t *types)
-{
-	const char *key;
-	json_t *part;
-	size_t index;
-
-	json_object_foreach(value, key, part)
-		list_keys(part, test_format("%s.%s", path, key), types);
-	json_array_foreach(value, index, part)
-		list_keys(part, test_format("%s[]", path), types);
-	if (json_is_object(value) || json_is_array(value) ||
-	    (json_is_null(value) && json_object_get(types, path)))
-		return;
-	json_object_set_new(types, path,
-			    json_string(json_is_string(value)	 ? "string"
-					: json_is_integer(value) ? "integer"
-					: json_is_real(value)	 ? "real"
-					: json_is_boolean(value) ? "boolean"
-								 : "null"));
-}
-
 json_t *with_released_keys(const char *name, json_t *report)
 {
-	json_auto_t *types = json_object();
-
-	list_keys(report, "", types);
-
-	char *rest = test_read_file(test_format("%s/%s.txt", RELEASE_FOLDER, name), NULL);
-
-	do {
-		char *was = strsep(&rest, "\n"), *path = strsep(&was, " ");
-		const char *is = json_string_value(json_object_get(types, path));
-
-		cr_assert_not_null(is, "%s has lost %s", name, path);
-		cr_assert(strcmp(is, was) == 0 || strcmp(is, "null") == 0 || strcmp(was, "null") == 0,
-			  "%s of %s is %s, and was %s", path, name, is, was);
-	} while (*rest);
+	assert_released("bench", name, report);
 	return report;
-}
-
-void assert_contains(const char *text, const char *words)
-{
-	cr_assert(strstr(text, words) != NULL, "'%s' is not in: %s", words, text);
-}
-
-void assert_refused(struct test_result result, int status, const char *words)
-{
-	cr_assert_eq(result.status, status, "exit status %d, where '%s' was due: %s", result.status, words,
-		     result.err);
-	assert_contains(result.err, words);
-	cr_assert_str_empty(result.out);
-}
-
-json_t *value_at(json_t *root, const char *path)
-{
-	char *rest = test_format("%s", path);
-
-	while (rest)
-		root = json_object_get(root, strsep(&rest, "."));
-	cr_assert_not_null(root, "there is no %s", path);
-	return root;
-}
-
-double number_at(json_t *root, const char *path)
-{
-	cr_assert(json_is_number(value_at(root, path)), "%s is no number", path);
-	return json_number_value(value_at(root, path));
-}
-
-const char *string_at(json_t *root, const char *path)
-{
-	cr_assert(json_is_string(value_at(root, path)), "%s is no string", path);
-	return json_string_value(value_at(root, path));
-}
-
-void assert_count(json_t *root, const char *path, uint64_t count)
-{
-	cr_assert_eq(number_at(root, path), (double)count, "%s is %.0f, not %.0f", path,
-		     number_at(root, path), (double)count);
 }
 
 void assert_close(double got, double want)
@@ -147,6 +65,6 @@ double round_of(json_t *row, const char *path, size_t round)
 
 uint64_t daemon_count(const char *path)
 {
-	return (uint64_t)number_at(
-		run_json(TEST_ARGS("daemon/dsctl", "--control", suite_daemon.control, "stats")), path);
+	return number_at(run_json(TEST_ARGS("daemon/dsctl", "--control", suite_daemon.control, "stats")),
+			 path);
 }

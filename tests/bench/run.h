@@ -1,6 +1,7 @@
 /* Running dsbench, and reading what it prints. */
 #pragma once
 
+#include "tests/support/output.h"
 #include "tests/support/process.h"
 #include "tests/support/support.h"
 
@@ -16,20 +17,11 @@ void suite_daemon_stop(void);
 /* The program must succeed, and print one JSON value. That lives until the test ends. */
 json_t *run_json(const char *const *arguments);
 
-/* @report must still have each key in release-1.0/@name.txt, with that type or null. Gives @report. */
+/* @report must still have the shape @name of release 1.0. Gives @report. */
 json_t *with_released_keys(const char *name, json_t *report);
 
-/* The program must exit with @status, with @words on stderr and nothing on stdout. */
-void assert_refused(struct test_result result, int status, const char *words);
-
-void assert_contains(const char *text, const char *words);
-
-/* What must be at @path, such as "total.latency_ns.p50". */
-json_t *value_at(json_t *root, const char *path);
-double number_at(json_t *root, const char *path);
-const char *string_at(json_t *root, const char *path);
+/* An element of the array at @path, such as "ratio.rounds". */
 double round_of(json_t *row, const char *path, size_t round);
-void assert_count(json_t *root, const char *path, uint64_t count);
 
 /* Equal but for the digits that printing drops. */
 void assert_close(double got, double want);

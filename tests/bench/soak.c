@@ -14,14 +14,14 @@ Test(soak, every_interval_is_sampled_and_every_stream_counted, .init = require_d
 
 	cr_assert_eq(json_array_size(value_at(report, "intervals")), SOAK_INTERVALS);
 	json_array_foreach(value_at(report, "intervals"), i, interval) {
-		double frames = number_at(interval, "frames"), cancelled = number_at(interval, "cancelled");
+		double frames = figure_at(interval, "frames"), cancelled = figure_at(interval, "cancelled");
 
 		cr_assert_geq(frames, 1);
-		cr_assert_eq(number_at(interval, "streams") + cancelled, 64 * frames);
+		cr_assert_eq(figure_at(interval, "streams") + cancelled, 64 * frames);
 		cr_assert_leq(cancelled, 32 * frames);
-		cr_assert_gt(number_at(interval, "p99_us"), 0);
-		cr_assert_gt(number_at(interval, "client_rss_kib"), 4096);
-		cr_assert_gt(number_at(interval, "daemon_fds"), 3);
+		cr_assert_gt(figure_at(interval, "p99_us"), 0);
+		cr_assert_gt(figure_at(interval, "client_rss_kib"), 4096);
+		cr_assert_gt(figure_at(interval, "daemon_fds"), 3);
 	}
 	cr_assert_eq(json_object_size(value_at(report, "figures")), 5);
 }

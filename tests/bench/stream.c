@@ -21,18 +21,18 @@ Test(stream, it_flies_over_every_tile_and_times_frames_with_news)
 	size_t i;
 
 	assert_count(report, "flight.tiles", (uint64_t)2 * (8 + 2 + 1));
-	assert_close(number_at(report, "flight.ratio.median"),
-		     number_at(report, "flight.dstor.median") / number_at(report, "flight.peer.median"));
-	cr_assert_str_eq(string_at(report, "flight.unit"), "tiles_per_second");
+	assert_close(figure_at(report, "flight.ratio.median"),
+		     figure_at(report, "flight.dstor.median") / figure_at(report, "flight.peer.median"));
+	cr_assert_str_eq(text_at(report, "flight.unit"), "tiles_per_second");
 	assert_count(report, "settings.textures", 20);
 	cr_assert_eq(json_array_size(value_at(report, "frames")), 2);
 	json_array_foreach(value_at(report, "frames"), i, crowd) {
 		assert_count(crowd, "textures", i ? 200 : 20);
 		assert_count(crowd, "moving_textures", 2);
-		cr_assert(number_at(crowd, "call_ns.median") > 0 && number_at(crowd, "changed_regions") > 0);
+		cr_assert(figure_at(crowd, "call_ns.median") > 0 && figure_at(crowd, "changed_regions") > 0);
 	}
 	/* A sanitizer's heap reads as empty. */
-	cr_assert_leq(number_at(json_array_get(value_at(report, "frames"), 1), "bytes_per_virtual_tile"), 8);
+	cr_assert_leq(figure_at(json_array_get(value_at(report, "frames"), 1), "bytes_per_virtual_tile"), 8);
 }
 
 Test(stream, it_needs_tiles_to_stream)

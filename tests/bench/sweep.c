@@ -35,19 +35,19 @@ Test(sweep, each_point_that_fits_is_measured_and_plotted, .init = require_direct
 
 	cr_assert_eq(json_array_size(value_at(report, "points")), 6);
 	json_array_foreach(value_at(report, "points"), i, point) {
-		cr_assert_str_eq(string_at(point, "kind"), i < 3 ? "plain" : "zlib");
+		cr_assert_str_eq(text_at(point, "kind"), i < 3 ? "plain" : "zlib");
 		assert_count(point, "request_bytes", due[i % 3][0]);
 		assert_count(point, "depth", due[i % 3][1]);
 		cr_assert_eq(json_array_size(value_at(point, "gb_out_per_second.rounds")), 2);
-		cr_assert_gt(number_at(point, "gb_out_per_second.min"), 0);
-		cr_assert_gt(number_at(point, "latency_p50_ns.min"), 0);
+		cr_assert_gt(figure_at(point, "gb_out_per_second.min"), 0);
+		cr_assert_gt(figure_at(point, "latency_p50_ns.min"), 0);
 	}
 	for (i = 0; i < 4; i++) {
 		const char *svg = read_text(test_format("plots/%s.svg", plots[i]));
 
 		cr_assert_eq(count_of(svg, "<circle"), 3);
-		assert_contains(svg, ">1 MiB</text>");
-		assert_contains(svg, ">300</text>");
+		assert_mentions(svg, ">1 MiB</text>");
+		assert_mentions(svg, ">300</text>");
 	}
 }
 
@@ -78,10 +78,10 @@ Test(chart, points_stand_at_their_values_and_text_stays_text)
 	const char *svg = read_text("chart.svg");
 
 	/* The scale ends at 30, so 15 is halfway between y = 284 and y = 48. */
-	assert_contains(svg, "y='52.0' text-anchor='end'>30</text>");
-	assert_contains(svg, "cy='284.0'");
-	assert_contains(svg, "cy='166.0'");
-	assert_contains(svg, "&#60;b&#62;R&#38;D&#60;/b&#62;");
+	assert_mentions(svg, "y='52.0' text-anchor='end'>30</text>");
+	assert_mentions(svg, "cy='284.0'");
+	assert_mentions(svg, "cy='166.0'");
+	assert_mentions(svg, "&#60;b&#62;R&#38;D&#60;/b&#62;");
 	cr_assert_eq(count_of(svg, "<b>"), 0);
 	assert_fails(chart_write_lines(&chart, "/dev/full"), ENOSPC, "cannot write /dev/full");
 }

@@ -19,7 +19,7 @@ Test(usage, help_and_version_go_to_stdout)
 		struct test_result result = test_run(asked[i]);
 
 		cr_assert_eq(result.status, 0);
-		assert_contains(result.out, "Usage: dsbench read");
+		assert_mentions(result.out, "Usage: dsbench read");
 	}
 	cr_assert_str_eq(test_run(DSBENCH("--version")).out, "dsbench " DSTOR_VERSION "\n");
 }

@@ -11,18 +11,6 @@
 #include <sys/socket.h>
 #include <time.h>
 
-void assert_mentions(const char *text, const char *words)
-{
-	cr_assert(strstr(text, words), "'%s' is not in: %s", words, text);
-}
-
-void assert_refused(struct test_result result, int status, const char *words)
-{
-	cr_assert_eq(result.status, status, "exit status %d: %s", result.status, result.err);
-	assert_mentions(result.err, words);
-	cr_assert_str_empty(result.out);
-}
-
 struct dstor *client_of(struct test_daemon daemon)
 {
 	struct dstor_options options = {.struct_size = sizeof(options),
@@ -91,42 +79,6 @@ json_t *stats_of(struct test_daemon daemon)
 
 	control_send(fd, STATS_REQUEST);
 	return control_receive(fd);
-}
-
-json_t *json_of(const char *text)
-{
-	json_error_t error;
-	json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, &error);
-
-	cr_assert(json, "line %d: %s: %.200s", error.line, error.text, text);
-	return json;
-}
-
-json_t *value_at(json_t *json, const char *path)
-{
-	char *rest = strdupa(path);
-
-	for (char *key; (key = strsep(&rest, "."));)
-		json = json_is_array(json) ? json_array_get(json, strtoul(key, NULL, 10))
-					   : json_object_get(json, key);
-	cr_assert(json, "no %s", path);
-	return json;
-}
-
-uint64_t number_at(json_t *json, const char *path)
-{
-	json_t *value = value_at(json, path);
-
-	cr_assert(json_is_integer(value), "%s is not an integer", path);
-	return json_integer_value(value);
-}
-
-const char *text_at(json_t *json, const char *path)
-{
-	json_t *value = value_at(json, path);
-
-	cr_assert(json_is_string(value), "%s is not a string", path);
-	return json_string_value(value);
 }
 
 uint64_t stat_of(struct test_daemon daemon, const char *path)

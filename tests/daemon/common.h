@@ -1,6 +1,7 @@
 /* Ways to watch a daemon from outside: its control socket, its log, and /proc. */
 #pragma once
 
+#include "tests/support/output.h"
 #include "tests/support/process.h"
 #include "tests/support/support.h"
 
@@ -11,11 +12,6 @@
 #include <unistd.h>
 
 #define STATS_REQUEST "{\"command\":\"stats\"}\n"
-
-void assert_mentions(const char *text, const char *words);
-
-/* Requires that a program failed with @status, said @words on stderr, and printed no result. */
-void assert_refused(struct test_result result, int status, const char *words);
 
 struct dstor *client_of(struct test_daemon daemon);
 
@@ -30,14 +26,6 @@ void control_send(int fd, const char *text);
 /* The next line, which must be JSON; NULL once the connection has ended. */
 json_t *control_receive(int fd);
 json_t *stats_of(struct test_daemon daemon);
-
-/* @text must be JSON. */
-json_t *json_of(const char *text);
-
-/* The value at a path such as "clients.0.name", which must exist and have that type. */
-json_t *value_at(json_t *json, const char *path);
-uint64_t number_at(json_t *json, const char *path);
-const char *text_at(json_t *json, const char *path);
 
 /* number_at() in fresh statistics. */
 uint64_t stat_of(struct test_daemon daemon, const char *path);

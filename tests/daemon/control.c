@@ -53,7 +53,7 @@ Test(control, socat_works)
 	struct test_result result = test_run(
 		TEST_ARGS("/bin/sh", "-c", "echo '{\"command\":\"stats\"}' | socat -t 60 - \"UNIX:$0\"",
 			  daemon.control));
-	json_auto_t *stats = json_loads(result.out, 0, NULL);
+	json_auto_t *stats = json_of(result.out);
 
 	cr_assert_eq(number_at(stats, "daemon.pid"), (uint64_t)daemon.process.pid);
 	test_daemon_stop(daemon);

@@ -125,10 +125,9 @@ Test(dsctl, it_prints_nothing_but_a_whole_answer)
 Test(dsctl, it_prints_the_daemons_answer_and_knows_the_wrong_socket)
 {
 	struct test_daemon daemon = test_daemon_start(NULL);
-	struct test_result result = test_run(TEST_ARGS("daemon/dsctl", "--control", daemon.control, "stats"));
-	json_auto_t *stats = json_loads(result.out, 0, NULL);
+	json_auto_t *stats =
+		json_of(output_of(TEST_ARGS("daemon/dsctl", "--control", daemon.control, "stats")));
 
-	cr_assert_eq(result.status, 0, "%s", result.err);
 	cr_assert_eq(number_at(stats, "daemon.pid"), (uint64_t)daemon.process.pid);
 	assert_refused(test_run(TEST_ARGS("daemon/dsctl", "--control", daemon.socket, "stats")), 1,
 		       "usually ends in .control");

@@ -1,79 +1,19 @@
 /*
  * What scripts and files that were written for release 1.0 rely on. Later versions may add to it, so nothing
  * in release-1.0/ ever changes.
- *
- * In shapes.json a string lists the types that a value may have, an array gives the shape of every element,
- * and the key "+" names another shape that the same object has too.
  */
 #include "tests/daemon/timeline.h"
 
 #include "base/cleanup.h"
 #include "base/util.h"
 #include "daemon/ctl/rates.h"
-
-#include <string.h>
-
-static json_t *shapes;
-
-static const char *frozen_path(const char *name)
-{
-	return test_format("%s/%s", TEST_RELEASE_FOLDER, name);
-}
-
-static void load_shapes(void)
-{
-	shapes = json_of(test_read_file(frozen_path("shapes.json"), NULL));
-}
-
-TestSuite(release, .init = load_shapes);
-
-static const char *type_of(const json_t *value)
-{
-	static const char *const names[] = {
-		[JSON_OBJECT] = "object",   [JSON_ARRAY] = "array", [JSON_STRING] = "string",
-		[JSON_INTEGER] = "integer", [JSON_REAL] = "real",   [JSON_TRUE] = "boolean",
-		[JSON_FALSE] = "boolean",   [JSON_NULL] = "null",
-	};
-
-	return names[json_typeof(value)];
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the shape */
-static void assert_fits(json_t *value, json_t *shape, const char *place)
-{
-	const char *wanted = json_is_string(shape) ? json_string_value(shape) : type_of(shape);
-	const char *key;
-	json_t *part;
-	size_t index;
-
-	cr_assert(value, "%s is gone", place);
-	cr_assert(strstr(wanted, type_of(value)), "%s is %s, and was %s", place, type_of(value), wanted);
-	cr_assert(!json_is_array(value) || json_array_size(value), "%s is empty, and so shows nothing",
-		  place);
-	json_array_foreach(value, index, part) {
-		assert_fits(part, json_array_get(shape, 0), test_format("%s.%zu", place, index));
-	}
-	json_object_foreach(shape, key, part) {
-		if (strcmp(key, "+") == 0)
-			assert_fits(value, value_at(shapes, json_string_value(part)), place);
-		else
-			assert_fits(json_object_get(value, key), part, test_format("%s.%s", place, key));
-	}
-}
+#include "tests/support/released.h"
 
 /* Takes over @value. */
 static void assert_shape(json_t *value, const char *name)
 {
-	assert_fits(value, value_at(shapes, name), name);
+	assert_released("daemon", name, value);
 	json_decref(value);
-}
-
-static const char *output_of(const char *const *command)
-{
-	struct test_result result = test_run(command);
-
-	cr_assert_eq(result.status, 0, "%s %s: %s", command[0], command[1], result.err);
-	return result.out;
 }
 
 static json_t *ask(int control, const char *request)
@@ -145,9 +85,9 @@ static void assert_includes(json_t *value, json_t *frozen, const char *place)
 
 Test(release, a_recording_converts_to_the_same_timeline)
 {
-	json_auto_t *frozen = timeline_of(test_read_file(frozen_path("timeline.json"), NULL));
-	json_auto_t *timeline = timeline_of(
-		output_of(TEST_ARGS("daemon/dsctl", "trace", "--from", frozen_path("recording"))));
+	json_auto_t *frozen = timeline_of(test_read_file(released_path("daemon", "timeline.json"), NULL));
+	json_auto_t *timeline = timeline_of(output_of(
+		TEST_ARGS("daemon/dsctl", "trace", "--from", released_path("daemon", "recording"))));
 
 	cr_assert_eq(count_of(timeline, "requests"), 5);
 	assert_includes(timeline, frozen, "timeline");
@@ -155,7 +95,7 @@ Test(release, a_recording_converts_to_the_same_timeline)
 
 Test(release, a_configuration_with_every_key_is_accepted)
 {
-	output_of(TEST_ARGS("daemon/dstord", "--config", frozen_path("dstord.json"), "--check"));
+	output_of(TEST_ARGS("daemon/dstord", "--config", released_path("daemon", "dstord.json"), "--check"));
 }
 
 /* Options are judged in order, so the help comes only if all before it are known. */

@@ -7,13 +7,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static void assert_number(json_t *json, const char *path, uint64_t want)
-{
-	uint64_t got = number_at(json, path);
-
-	cr_assert_eq(got, want, "%s is %" PRIu64 ", not %" PRIu64, path, got, want);
-}
-
 static struct dstor_queue *queue_named(struct dstor *ds, const char *name, int priority)
 {
 	struct dstor_queue_options options = {sizeof(options), .capacity = 64, .priority = priority,
@@ -24,27 +17,14 @@ static struct dstor_queue *queue_named(struct dstor *ds, const char *name, int p
 	return queue;
 }
 
-static json_t *item_named(json_t *array, const char *name)
-{
-	size_t index;
-	json_t *item;
-
-	json_array_foreach(array, index, item) {
-		if (strcmp(text_at(item, "name"), name) == 0)
-			return item;
-	}
-	cr_assert_fail("nothing is named %s", name);
-	return NULL;
-}
-
 static void assert_work(json_t *part, uint64_t requests, uint64_t failures, uint64_t bytes_written)
 {
-	assert_number(part, "requests", requests);
-	assert_number(part, "failures", failures);
-	assert_number(part, "cancelled", 0);
-	assert_number(part, "bytes_written", bytes_written);
-	assert_number(part, "depth", 0);
-	assert_number(part, "staging_used_bytes", 0);
+	assert_count(part, "requests", requests);
+	assert_count(part, "failures", failures);
+	assert_count(part, "cancelled", 0);
+	assert_count(part, "bytes_written", bytes_written);
+	assert_count(part, "depth", 0);
+	assert_count(part, "staging_used_bytes", 0);
 
 	uint64_t last = 1;
 
@@ -90,19 +70,19 @@ static void check_known_workload(const char *io)
 	json_t *file = item_named(value_at(client, "files"), path);
 
 	assert_work(plain, 11, 1, 10000);
-	assert_number(plain, "bytes_read", 10000);
-	assert_number(plain, "reads.cached", 11);
-	assert_number(plain, "reads.direct", 0);
-	assert_number(plain, "stage_ns.decompress", 0);
-	assert_number(plain, "capacity", 64);
+	assert_count(plain, "bytes_read", 10000);
+	assert_count(plain, "reads.cached", 11);
+	assert_count(plain, "reads.direct", 0);
+	assert_count(plain, "stage_ns.decompress", 0);
+	assert_count(plain, "capacity", 64);
 	cr_assert_gt(number_at(plain, "stage_ns.read"), 0);
 	cr_assert_str_eq(text_at(plain, "priority"), "high");
 	cr_assert_str_eq(text_at(file, "io"), io);
 	cr_assert(json_is_false(value_at(file, "direct")));
 
 	assert_work(packed, 7, 0, 7 * 65536);
-	assert_number(packed, "reads.in_place", 0);
-	assert_number(packed, "stage_ns.swizzle", 0);
+	assert_count(packed, "reads.in_place", 0);
+	assert_count(packed, "stage_ns.swizzle", 0);
 	cr_assert_gt(number_at(packed, "stage_ns.decompress"), 0);
 	cr_assert_geq(number_at(packed, "bytes_read"), load.request.source_size);
 	cr_assert_leq(number_at(packed, "bytes_read"), 7 * load.request.source_size);
@@ -110,10 +90,10 @@ static void check_known_workload(const char *io)
 
 	for (const char *const *key = TEST_ARGS("clients.0", "daemon"); *key; key++) {
 		assert_work(value_at(stats, *key), 18, 1, 10000 + 7 * 65536);
-		assert_number(value_at(stats, *key), "bytes_read", 10000 + number_at(packed, "bytes_read"));
+		assert_count(value_at(stats, *key), "bytes_read", 10000 + number_at(packed, "bytes_read"));
 	}
-	assert_number(client, "pid", getpid());
-	assert_number(client, "uid", geteuid());
+	assert_count(client, "pid", getpid());
+	assert_count(client, "uid", geteuid());
 	cr_assert_geq(number_at(client, "mapped_bytes"), 7 * 65536);
 	cr_assert_geq(number_at(stats, "daemon.staging_peak_bytes"), load.request.source_size);
 	cr_assert_lt(number_at(stats, "daemon.latency_ns.max"), number_at(stats, "daemon.uptime_ns"));
@@ -212,7 +192,7 @@ Test(stats, a_user_sees_its_own_clients_and_root_sees_all)
 	json_auto_t *all = stats_of(daemon);
 
 	cr_assert_eq(json_array_size(value_at(own, "clients")), 1);
-	assert_number(own, "clients.0.uid", other);
+	assert_count(own, "clients.0.uid", other);
 	cr_assert_eq(json_array_size(value_at(all, "clients")), 2);
 	dstor_disconnect(others);
 	dstor_disconnect(roots);

@@ -65,7 +65,7 @@ Test(list, goes_on_past_a_damaged_record)
 
 	struct test_result result =
 		run_dspack(1, "dspack: a: ", "list", "--json", forge_save(&forgery, "bad.dspk"));
-	json_auto_t *listing = json_loads(result.out, 0, NULL);
+	json_auto_t *listing = json_of(result.out);
 
 	cr_assert_eq(json_array_size(json_object_get(listing, "assets")), 1);
 	run_dspack(1, "is not a dstor archive", "list", test_path("in/a"));

@@ -61,12 +61,9 @@ char *run_write_texture(const char *name)
 json_t *run_list(const char *archive)
 {
 	static json_t *listing;
-	json_error_t error;
 
 	json_decref(listing);
-	listing =
-		json_loads(run_dspack(0, "", "list", "--json", archive).out, JSON_REJECT_DUPLICATES, &error);
-	cr_assert(listing, "%s", error.text);
+	listing = json_of(run_dspack(0, "", "list", "--json", archive).out);
 	return json_object_get(listing, "assets");
 }
 

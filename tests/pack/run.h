@@ -1,6 +1,7 @@
 /* dspack as a user runs it. */
 #pragma once
 
+#include "tests/support/output.h"
 #include "tests/support/process.h"
 #include "tests/support/support.h"
 
