@@ -69,17 +69,24 @@ INLINE bytes look_up_long(const uint8_t *table, size_t size, bytes index, flags 
 						    (native)index, _mm512_loadu_si512(table));
 }
 
-/* The second stream is loaded so that it goes on where the bytes taken from the first end. */
+INLINE native expand_from(const uint8_t *stream, flags where, bytes others)
+{
+	return _mm512_mask_expand_epi8((native)others, where,
+				       _mm512_castsi256_si512(_mm256_loadu_si256((const __m256i *)stream)));
+}
+
+/* Each symbol waits for this, so no load depends on @where, though one expansion could serve both streams. */
 INLINE bytes take_bytes(flags where, bytes others, const uint8_t **streams, size_t v)
 {
-	const uint8_t *first = streams[2 * v], *second = streams[2 * v + 1];
-	unsigned count = __builtin_popcount((uint32_t)where);
-	native next = _mm512_mask_loadu_epi8(_mm512_loadu_si512(second - count), _bzhi_u64(UINT64_MAX, count),
-					     first);
+	native first = expand_from(streams[2 * v], where, others);
+	native second = expand_from(streams[2 * v + 1], _kand_mask64(where, UINT64_MAX << 32), others);
+	uint64_t bits = where;
 
-	streams[2 * v] = first + count;
-	streams[2 * v + 1] = second + __builtin_popcountll(where >> 32);
-	return (bytes)_mm512_mask_expand_epi8((native)others, where, next);
+	/* Otherwise gcc takes each half from the mask register anew. */
+	__asm__("" : "+r"(bits));
+	streams[2 * v] += __builtin_popcount((uint32_t)bits);
+	streams[2 * v + 1] += __builtin_popcountll(bits >> 32);
+	return (bytes)_mm512_mask_blend_epi64(0xf0, first, second);
 }
 #else
 #define LEVEL dstor_bcpack_avx512bw

@@ -200,6 +200,19 @@ INLINE unsigned choose_classes(struct decoder *decoder, unsigned set, bool is_wi
 	return bits_of(is(most_bits, 4)) ? 4 : bits_of(is(most_bits, 3)) ? 3 : 2;
 }
 
+/*
+ * A patch is written all at once, which would wait for memory. So each pixel's turn fetches its share of the
+ * output: more at a time would stall as the writing does.
+ */
+INLINE void fetch_output(struct decoder *decoder)
+{
+	if (decoder->dest_end - decoder->unfetched < 128)
+		return;
+	__builtin_prefetch(decoder->unfetched, 0, 2);
+	__builtin_prefetch(decoder->unfetched + 64, 0, 2);
+	decoder->unfetched += 128;
+}
+
 INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits, size_t contexts)
 {
 	/* By a signed level, which has the top bit of the unsigned one flipped. */
@@ -220,6 +233,7 @@ INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits,
 		union row *here = (union row *)canvas->positions + places[pixel];
 		union row *ranks = &decoder->ranks[set][pixel];
 
+		fetch_output(decoder);
 		EACH_VECTOR(decoder, v) {
 			bytes total = {0};
 

@@ -113,6 +113,7 @@ struct decoder {
 	bytes history[PATCH_BYTES_MAX / WIDTH]; /* by pass, then step, then lane */
 
 	const uint8_t *streams[BCPACK_GROUPS], *stream_ends[BCPACK_GROUPS];
+	const uint8_t *unfetched, *dest_end; /* of the output */
 	unsigned columns, steps, lane_count, step;
 	struct vectors used, active; /* loops pass over the others */
 	const struct bcpack_pass *pass;

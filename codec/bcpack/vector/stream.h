@@ -73,6 +73,7 @@ static ssize_t decode(void *memory, enum dstor_block_format block_format, const 
 		      uint8_t *dest, size_t capacity)
 {
 	const struct bcpack_format *format = &dstor_bcpack_formats[block_format];
+	struct decoder *decoder = memory;
 	struct input input = {source, source + size};
 	uint32_t tag, columns, blocks;
 	size_t written = 0;
@@ -80,13 +81,15 @@ static ssize_t decode(void *memory, enum dstor_block_format block_format, const 
 	if (!take_number(&input, 1, &tag) || tag != (BCPACK_VERSION << 4 | block_format))
 		return -EBADMSG;
 
+	decoder->unfetched = dest;
+	decoder->dest_end = dest + capacity;
 	while (remaining(&input)) {
 		if (!take_number(&input, 2, &columns) || !take_number(&input, 4, &blocks) || !columns ||
 		    !blocks)
 			return -EBADMSG;
 		if ((size_t)blocks * format->block_bytes > capacity - written)
 			return -ENOSPC;
-		if (!decode_sheet(memory, &input, format, columns, blocks, dest + written))
+		if (!decode_sheet(decoder, &input, format, columns, blocks, dest + written))
 			return -EBADMSG;
 		written += (size_t)blocks * format->block_bytes;
 	}
