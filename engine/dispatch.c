@@ -14,11 +14,15 @@
  */
 enum {
 	BYTES_IN_ALL = 16 << 20,
-	PLAIN_BYTES_MIN = 2 << 20,
+	SHARE_MIN = 2 << 20,
 	DECODE_BYTES_BESIDE_IDLERS = 256 << 10,
 	DECODE_BYTES_WHILE_BUSY = 1 << 20,
 	DECODE_BYTES_WHILE_STARVED = 4 << 20,
 	PUT_OFF_BYTES_MAX = 2 << 20, /* with more in hand, ends would be reported too late */
+
+	/* One worker decodes a whole span, so a longer one would leave the others waiting. */
+	SPAN_DECODE_BYTES = 256 << 10,
+	SPAN_DECODE_NS = 400 * 1000,
 
 	/* For one visit, so that the lock is held briefly. */
 	VISIT_TURNS = 32,
@@ -188,10 +192,9 @@ static struct dstor_lane *pick(const struct dstor_engine *engine, enum dstor_cre
 
 static bool has_room(const struct dstor_engine *engine, const struct dstor_hand *hand)
 {
-	uint64_t share = BYTES_IN_ALL / (engine->worker_count - 1);
+	uint64_t share = dstor_max(SHARE_MIN, BYTES_IN_ALL / (engine->worker_count - 1));
 
-	if (hand->spans >= hand->depth || hand->huge_spans ||
-	    hand->plain_cost >= dstor_max(PLAIN_BYTES_MIN, share))
+	if (hand->spans >= hand->depth || hand->huge_spans || hand->plain_cost >= share)
 		return false;
 	if (engine->crews[hand->crew].idlers)
 		return hand->decode_cost < DECODE_BYTES_BESIDE_IDLERS;
@@ -209,6 +212,14 @@ static bool can_hold(const struct dstor_hand *hand, const struct dstor_span *spa
 	return span->realtime ? !hand->ordinary_decode_spans : !(span->decodes && hand->realtime_spans);
 }
 
+/* A device is fastest at long reads. While a backlog keeps all workers busy, quick streams can have them. */
+static uint64_t span_decode_limit(const struct dstor_lane *lane, const struct dstor_job *first)
+{
+	if (!first->file || !first->file->direct || lane->feed->taken == lane->feed->submitted)
+		return SPAN_DECODE_BYTES;
+	return dstor_max(SPAN_DECODE_BYTES, dstor_pace_bytes_in(&lane->pace, SPAN_DECODE_NS));
+}
+
 static struct dstor_span *next_span(struct dstor_engine *engine, struct dstor_lane *lane, uint64_t now_ns)
 {
 	if (lane->next_span)
@@ -217,14 +228,16 @@ static struct dstor_span *next_span(struct dstor_engine *engine, struct dstor_la
 		dstor_lane_take_entries(lane, now_ns);
 
 	struct dstor_job *first = DSTOR_LIST_FIRST(&lane->waiting, struct dstor_job, link);
+
+	if (!first)
+		return NULL;
+
 	struct dstor_peer *peer = lane->feed->object.peer;
 	struct dstor_span_limits limits = {
 		.largest_lease = dstor_staging_largest(&engine->staging, &peer->staging),
 		.worker_scratch = engine->staging.pool->scratch_size,
+		.decode_cost = span_decode_limit(lane, first),
 	};
-
-	if (!first)
-		return NULL;
 
 	/* Once a piece has failed, the others are not worth reading. */
 	struct dstor_span *span = first->failed ? NULL : dstor_span_new(&lane->waiting, &limits);

@@ -26,3 +26,8 @@ static inline uint64_t dstor_pace_expect(const struct dstor_pace *pace, uint64_t
 	return pace->bytes ? (uint64_t)((double)bytes * (double)pace->ns / (double)pace->bytes)
 			   : DSTOR_READ_AHEAD_NS;
 }
+
+static inline uint64_t dstor_pace_bytes_in(const struct dstor_pace *pace, uint64_t ns)
+{
+	return pace->ns ? (uint64_t)((double)ns * (double)pace->bytes / (double)pace->ns) : 0;
+}

@@ -68,6 +68,7 @@ struct dstor_tools {
 struct dstor_span_limits {
 	uint64_t largest_lease;
 	uint64_t worker_scratch;
+	uint64_t decode_cost; /* up to which neighbours that are decoded merge */
 };
 
 /* Fills in job->plain and job->in_place. */

@@ -9,8 +9,6 @@ enum {
 	COST_MIN = 4096, /* a tiny request takes as long as this does */
 	BOX_COST = 256,
 	GAP_MAX = 4096, /* padding between neighbours that is cheaper to read than to skip */
-	/* One worker decodes a whole span, so a longer one would leave the others waiting. */
-	DECODE_COST_MAX = 256 * 1024,
 	/* Each piece of memory may cost a device as much as a whole read. Below this, a copy is faster. */
 	SEGMENT_MIN = 16 * 1024,
 };
@@ -156,7 +154,7 @@ static bool try_merge(struct draft *draft, struct dstor_job *job, const struct d
 	/* Neighbours share one read. */
 	if (widened_length(start, end, alignment_of(job)) >
 		    dstor_min(length_limit(draft->in_place, limits), job->file->read_max) ||
-	    (decodes && cost > DECODE_COST_MAX))
+	    (decodes && cost > limits->decode_cost))
 		return false;
 
 	if (start < draft->start)
@@ -171,10 +169,10 @@ static bool try_merge(struct draft *draft, struct dstor_job *job, const struct d
 	return true;
 }
 
-static bool is_full(const struct draft *draft)
+static bool is_full(const struct draft *draft, const struct dstor_span_limits *limits)
 {
 	return draft->count == DSTOR_SPAN_JOBS_MAX ||
-	       (draft->decodes && draft->cost + COST_MIN > DECODE_COST_MAX);
+	       (draft->decodes && draft->cost + COST_MIN > limits->decode_cost);
 }
 
 /* Moves the jobs that it merges to @merged. A job may touch only after a later one has filled the gap. */
@@ -184,7 +182,7 @@ static void draft_neighbours(struct draft *draft, struct dstor_list *waiting, st
 	for (unsigned before = 0; before != draft->count;) {
 		before = draft->count;
 		DSTOR_LIST_FOR_EACH(struct dstor_job, job, waiting, link) {
-			if (is_full(draft))
+			if (is_full(draft, limits))
 				return;
 			/* NOLINTNEXTLINE(clang-analyzer-core.*): it lets the walk stray into @merged */
 			if (job->file == draft->leader->file && try_merge(draft, job, limits))

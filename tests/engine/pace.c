@@ -22,3 +22,12 @@ Test(pace, a_worker_reads_further_ahead_of_a_faster_decoder)
 	/* A few slow spans are enough to take that back. */
 	cr_assert_eq(spans_ahead_after(&pace, 6, 2.5), 7);
 }
+
+Test(pace, it_tells_how_much_decodes_in_a_time)
+{
+	struct dstor_pace pace = {0};
+
+	cr_assert_eq(dstor_pace_bytes_in(&pace, 1000), 0);
+	dstor_pace_add(&pace, SPAN, SPAN / 2);
+	cr_assert_eq(dstor_pace_bytes_in(&pace, 1000), 2000);
+}

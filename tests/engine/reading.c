@@ -155,6 +155,38 @@ Test(reading, neighbours_merge_and_aligned_reads_go_in_place)
 	fixture_end();
 }
 
+static int64_t decode_at_once(void *context, const void *source, size_t source_size, void *output,
+			      size_t output_size, void *scratch)
+{
+	(void)context, (void)source, (void)source_size, (void)output, (void)scratch;
+	return (int64_t)output_size;
+}
+
+static int longest_read_of_quick_streams(uint32_t count)
+{
+	longest_result = 0;
+	for (int round = 0; round < 20; round++) {
+		for (uint32_t i = 0; i < count; i++) {
+			struct dstor_request request = plain_read(i << 16, 1 << 16, i << 16);
+
+			request.stages.compression = DSTOR_COMPRESSION_CUSTOM;
+			enqueue(the.queue, request);
+		}
+		assert_ok(test_drain(the.ds, the.queue));
+	}
+	return longest_result;
+}
+
+Test(reading, quick_streams_get_the_longest_reads_only_with_a_backlog)
+{
+	start_direct();
+	assert_ok(dstor_register_codec(
+		the.ds, &(struct dstor_codec){0, DSTOR_COMPRESSION_CUSTOM, decode_at_once, NULL, 0}));
+	cr_assert_eq(longest_read_of_quick_streams(48), 512 << 10);
+	cr_assert_eq(longest_read_of_quick_streams(24), 256 << 10);
+	fixture_end();
+}
+
 Test(reading, long_reads_split_at_512_kib)
 {
 	start_direct();
