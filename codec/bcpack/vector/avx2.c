@@ -49,6 +49,11 @@ INLINE bytes blend(bytes mask, bytes then, bytes otherwise)
 	return pick(mask, then, otherwise);
 }
 
+INLINE bytes add_where(flags where, bytes a, bytes b)
+{
+	return a + (where & b);
+}
+
 INLINE bytes decrement(flags where, bytes a)
 {
 	return a + where;

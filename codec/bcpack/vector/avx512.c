@@ -27,6 +27,11 @@ INLINE bytes blend(bytes mask, bytes then, bytes otherwise)
 	return (bytes)_mm512_ternarylogic_epi32((native)mask, (native)then, (native)otherwise, 0xca);
 }
 
+INLINE bytes add_where(flags where, bytes a, bytes b)
+{
+	return (bytes)_mm512_mask_add_epi8((native)a, where, (native)a, (native)b);
+}
+
 INLINE bytes decrement(flags where, bytes a)
 {
 	return (bytes)_mm512_mask_sub_epi8((native)a, where, (native)a, _mm512_set1_epi8(1));
@@ -58,15 +63,16 @@ INLINE words slide_word(words before, words a)
 }
 
 #ifdef __AVX512VBMI2__
-#define HAS_LONG_SHUFFLE
+#define HAS_LONG_SHUFFLE true
 #define LEVEL dstor_bcpack_avx512
 
 INLINE bytes look_up_long(const uint8_t *table, size_t size, bytes index, flags skipped)
 {
 	if (size == 16)
 		return (bytes)_mm512_maskz_shuffle_epi8(~skipped, (native)repeat(table), (native)index);
-	return (bytes)_mm512_maskz_permutexvar_epi8(~(skipped | _mm512_movepi8_mask((native)index)),
-						    (native)index, _mm512_loadu_si512(table));
+	return (bytes)_mm512_maskz_permutexvar_epi8(
+		_mm512_mask_testn_epi8_mask(~skipped, (native)index, _mm512_set1_epi8(-128)), (native)index,
+		_mm512_loadu_si512(table));
 }
 
 INLINE native expand_from(const uint8_t *stream, flags where, bytes others)

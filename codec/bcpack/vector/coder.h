@@ -18,7 +18,8 @@ INLINE struct planes refilled_states(struct decoder *decoder, size_t v)
 	bytes low = decoder->state_low.v[v], high = decoder->state_high.v[v];
 	flags is_short = is(high, 0);
 
-	return (struct planes){take_bytes(is_short, low, decoder->streams, v), high | only(is_short, low)};
+	return (struct planes){take_bytes(is_short, low, decoder->streams, v),
+			       add_where(is_short, high, low)};
 }
 
 static void refill(struct decoder *decoder)
@@ -51,10 +52,39 @@ INLINE flags try_bound(struct search *search, bytes bound)
 	return is_above;
 }
 
+/* The bounds of a group are chained with those four symbols before, much as the parts of a long table are. */
+INLINE void find_chained_group(struct search *search, const uint8_t *bounds, size_t stride, size_t contexts,
+			       size_t count, bytes context, bytes fine[3])
+{
+	FOR_UNROLLED(size_t end = count; end; end -= 4) {
+		const uint8_t *group = bounds + (end - 4) * stride;
+		flags is_above = {0};
+
+		if (end > 4)
+			is_above =
+				try_bound(search, look_up_long(group - stride, contexts, context, is_above));
+		FOR_UNROLLED(size_t i = 0; i < 3; i++)
+			fine[i] = settle(fine[i] ^
+					 look_up_long(group + i * stride, contexts, context, is_above));
+	}
+}
+
+INLINE void find_interleaved_group(struct search *search, const uint8_t *bounds, unsigned count,
+				   bytes context, bytes fine[3])
+{
+	FOR_UNROLLED(size_t end = count - 4; end; end -= 4)
+		try_bound(search, look_up(bounds + interleaved_offset(end - 1), context));
+
+	bytes group = search->unreached + all(count / 4 - 1);
+	bytes index = count > 4 ? blend(all(0x30), (bytes)((words)group << 4), context) : context;
+
+	FOR_UNROLLED(size_t i = 0; i < 3; i++)
+		fine[i] = look_up_in(bounds + interleaved_offset(i), count / 4 * BCPACK_CONTEXTS, index);
+}
+
 /*
  * There are 2^@bits symbols, and @bounds has @stride bytes for each, of which @contexts are used. Every
- * fourth bound is tried, and then the three that remain in question. Those are chained with the bounds four
- * symbols before, much as the parts of a long table are.
+ * fourth bound is tried, which finds a group of four symbols, and then the three bounds within it.
  */
 INLINE bytes read_symbol(struct decoder *decoder, size_t v, const uint8_t *bounds, size_t stride,
 			 size_t contexts, unsigned bits, bytes context)
@@ -62,26 +92,19 @@ INLINE bytes read_symbol(struct decoder *decoder, size_t v, const uint8_t *bound
 	struct planes states = refilled_states(decoder, v);
 	bytes slot = states.low, fine[3] = {0};
 	struct search search = {slot, slot, slot, all(0)};
-	size_t count = 1U << bits;
+	unsigned count = 1U << bits;
 
-	FOR_UNROLLED(size_t end = count; end; end -= 4) {
-		const uint8_t *group = bounds + (end - 4) * stride;
-		flags is_above = {0};
-
-		if (end > 4)
-			is_above =
-				try_bound(&search, look_up_long(group - stride, contexts, context, is_above));
-		FOR_UNROLLED(size_t i = 0; i < 3; i++)
-			fine[i] = settle(fine[i] ^
-					 look_up_long(group + i * stride, contexts, context, is_above));
-	}
+	if (is_interleaved(stride))
+		find_interleaved_group(&search, bounds, count, context, fine);
+	else
+		find_chained_group(&search, bounds, stride, contexts, count, context, fine);
 	search.unreached += search.unreached;
 	search.unreached += search.unreached;
 	FOR_UNROLLED(size_t i = 3; i--;)
 		try_bound(&search, fine[i]);
 
 	set_states(decoder, v, multiply_add(states.high, search.nearest - search.furthest, search.nearest));
-	return search.unreached + all((unsigned)count - 1);
+	return search.unreached + all(count - 1);
 }
 
 INLINE void read_symbols_of(struct decoder *decoder, const uint8_t *bounds, unsigned bits)

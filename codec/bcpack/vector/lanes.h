@@ -98,6 +98,8 @@ INLINE void prepare_long(uint8_t *table, size_t size)
 	(void)table, (void)size;
 }
 #else
+#define HAS_LONG_SHUFFLE false
+
 /*
  * A longer table is looked up in parts of 16 entries. Each but the last is XORed with the next, so that an
  * entry is the XOR of its own part and all later ones: no blends, which cost three operations on many CPUs.

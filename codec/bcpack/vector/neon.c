@@ -1,6 +1,6 @@
 /* The vector decoder for NEON. x86.h and avx2.c say what these operations do. */
 #define WIDTH 16
-#define HAS_LONG_SHUFFLE
+#define HAS_LONG_SHUFFLE true
 #include "codec/bcpack/vector/types.h"
 
 #include <arm_neon.h>
@@ -16,6 +16,7 @@ INLINE flags equal(bytes a, bytes b) { return ON_BYTES(vceqq, a, b); }
 INLINE flags greater(bytes a, bytes b) { return ON_SIGNED(vcgtq, a, b); }
 INLINE bytes mask_of(flags where) { return where; }
 INLINE bytes only(flags where, bytes a) { return where & a; }
+INLINE bytes add_where(flags where, bytes a, bytes b) { return a + (where & b); }
 INLINE bytes decrement(flags where, bytes a) { return a + where; }
 INLINE bytes settle(bytes a) { return a; }
 

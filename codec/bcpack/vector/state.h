@@ -23,6 +23,17 @@ struct index_table {
 	unsigned context_count;
 };
 
+/* A long shuffle takes a plain table's bound by both its group and its context, so it needs no chain. */
+INLINE bool is_interleaved(size_t stride)
+{
+	return HAS_LONG_SHUFFLE && stride == BCPACK_CONTEXTS;
+}
+
+INLINE size_t interleaved_offset(size_t symbol)
+{
+	return (symbol % 4 * 4 + symbol / 4) * BCPACK_CONTEXTS;
+}
+
 struct tables {
 	uint8_t bounds[BCPACK_TABLE_INDICES][BOUNDS_MAX][BCPACK_CONTEXTS];
 	bool is_certain[BCPACK_TABLE_INDICES]; /* of symbol 0 */

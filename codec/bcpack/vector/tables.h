@@ -102,9 +102,10 @@ static void store_contexts(const struct bcpack_distribution *contexts, uint8_t *
 		rows[i] = ~repeat(contexts[i].last);
 	transpose(rows, 16);
 	FOR_UNROLLED(unsigned symbol = BOUNDS_MAX; symbol--;) {
-		if (symbol % 4 != 3 && symbol >= 4)
+		if (!is_interleaved(stride) && symbol % 4 != 3 && symbol >= 4)
 			rows[symbol] ^= rows[symbol - 4];
-		memcpy(bounds + symbol * stride, &rows[symbol], 16);
+		memcpy(bounds + (is_interleaved(stride) ? interleaved_offset(symbol) : symbol * stride),
+		       &rows[symbol], 16);
 	}
 }
 

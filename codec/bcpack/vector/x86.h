@@ -62,7 +62,7 @@ INLINE struct planes multiply_add(bytes a, bytes b, bytes c)
 				     ON_WORDS(maddubs_epi16, zip(a, c, 1), zip(b, one, 1)));
 
 	/* The instruction takes @b as signed, which is 256 short from 128 on. */
-	result.high += only(greater(settle(one), b), a);
+	result.high = add_where(greater(settle(one), b), result.high, a);
 	return result;
 }
 
