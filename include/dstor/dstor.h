@@ -41,7 +41,7 @@ struct dstor_status;
 /* The release of the library that runs, as "MAJOR.MINOR.PATCH". */
 const char *dstor_version(void);
 
-/* The cause of this thread's last failed call, valid until its next. For people: the wording may change. */
+/* The cause of a failure, until this thread's next call, even one that succeeds. The wording may change. */
 const char *dstor_last_error(void);
 
 /* ---- Connection ---- */

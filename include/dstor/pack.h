@@ -14,7 +14,7 @@
 extern "C" {
 #endif
 
-/* Of this thread's last failed call of this library, valid until its next. The wording may change. */
+/* As dstor_last_error(), for the calls of this library. */
 const char *dstor_pack_last_error(void);
 
 /* ---- Images ---- */
