@@ -31,6 +31,9 @@ static int parse(const char *path, const char *text, size_t size, json_t **out)
 
 	if (memchr(text, '\0', size))
 		return dstor_fail(EINVAL, "%s has zero bytes, as UTF-16 does: save it as UTF-8", path);
+	/* It does not count as {}, since a reload may find a file that an editor has only begun to write. */
+	if (size == mark)
+		return dstor_fail(EINVAL, "%s is empty: JSON needs at least {}", path);
 	*out = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &error);
 	if (*out)
 		return 0;

@@ -31,7 +31,7 @@ static const char help[] =
 	"  --config FILE     settings, quotas and exports as JSON, read again on SIGHUP;\n"
 	"                    the options above win over it\n"
 	"  --config-if-exists FILE\n"
-	"                    the same, but a missing file counts as an empty one\n"
+	"                    the same, but a missing file sets nothing\n"
 	"  --check           check that file, and exit\n"
 	"  -h, --help        print this help\n"
 	"  --version         print the version\n";
@@ -101,7 +101,7 @@ static struct arguments parse_arguments(int argc, char **argv)
 	}
 	if (optind < argc)
 		dstor_cli_usage_error("unexpected argument '%s'", argv[optind]);
-	if (arguments.check && (!arguments.config_path || arguments.options.file_is_optional))
+	if (arguments.check && !arguments.config_path)
 		dstor_cli_usage_error("--check needs --config");
 	return arguments;
 }
@@ -222,7 +222,7 @@ static int check(const struct arguments *arguments)
 	if (r < 0)
 		return r;
 	/* No error, since a drive may come later, and the daemon may have other rights than we do. */
-	for (size_t i = 0; i < config.engine.exports->count; i++) {
+	for (size_t i = 0; config.engine.exports && i < config.engine.exports->count; i++) {
 		const struct dstor_export *export = &config.engine.exports->items[i];
 
 		if (access(export->path, R_OK) < 0)

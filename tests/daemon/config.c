@@ -61,7 +61,7 @@ Test(config, an_option_wins_also_after_a_reload)
 Test(config, an_error_names_its_place)
 {
 	static const char *const cases[][2] = {
-		{"", ":1:0: '[' or '{' expected"},
+		{"", " is empty: JSON needs at least {}"},
 		{"{\n'workers': 2,\n}", ":3:1: string or '}' expected near '}': JSON allows no comma after"},
 		{"{'a': [1,]}", ":1:10: unexpected token near ']': JSON allows no comma after"},
 		{"// ours\n{}", ":1:1: '[' or '{' expected near '/': JSON has no comments"},
@@ -135,6 +135,10 @@ Test(config, a_check_starts_nothing_and_knows_what_is_no_configuration)
 	cr_assert_eq(mkfifo(test_path("fifo"), 0600), 0);
 	assert_refused(check(test_path("fifo")), 1, "is not a regular file");
 	assert_refused(check(test_path("missing")), 1, "No such file");
+	assert_refused(
+		test_run(TEST_ARGS("daemon/dstord", "--config-if-exists", test_path("fifo"), "--check")), 1,
+		"is not a regular file");
+	output_of(TEST_ARGS("daemon/dstord", "--config-if-exists", test_path("missing"), "--check"));
 	assert_refused(check(test_write_file("wide", "\xff\xfe{\0}\0", 6)), 1, "UTF-16");
 	assert_refused(test_run(TEST_ARGS("daemon/dstord", "--check")), 2, "--check needs --config");
 }
