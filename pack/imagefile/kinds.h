@@ -5,6 +5,8 @@
 #include "pack/imagefile/canvas.h"
 #include "pack/imagefile/rows.h"
 
+#include <string.h>
+
 /* The caller releases the canvas's image after a failure. */
 typedef int imagefile_reader(const uint8_t *bytes, size_t size, struct imagefile_canvas *canvas);
 typedef int imagefile_writer(int fd, const struct dstor_image *image, const char **loss);
@@ -56,8 +58,7 @@ static inline int imagefile_no_memory(void)
 
 static inline int imagefile_cannot_write(int code)
 {
-	errno = -code;
-	return dstor_fail_errno("it cannot be written");
+	return dstor_fail(-code, "%s", strerror(-code));
 }
 
 /* An unsigned number of up to 4 bytes. */
