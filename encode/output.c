@@ -36,10 +36,8 @@ void dstor_output_abandon(void)
 	hidden.may_exist = false;
 }
 
-int dstor_output_open(struct dstor_output *output, int folder_fd, const char *name)
+static int create(struct dstor_output *output, int folder_fd)
 {
-	*output = (struct dstor_output){.fd = -1, .folder_fd = folder_fd, .name = name};
-
 	/* Without privilege, only /proc can give a name to a file that has none. */
 	if (access("/proc/self/fd", X_OK) == 0) {
 		output->fd = openat(folder_fd, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
@@ -56,6 +54,29 @@ int dstor_output_open(struct dstor_output *output, int folder_fd, const char *na
 	output->fd = openat(folder_fd, hidden.name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
 	hidden.may_exist = output->fd >= 0;
 	return output->fd < 0 ? dstor_negative(errno) : 0;
+}
+
+/* As far as we may, and the file system can. Another group gets no more than everyone had. */
+static void inherit_rights(int fd, const struct stat *old)
+{
+	mode_t mode = old->st_mode & ACCESSPERMS;
+
+	if (fchown(fd, old->st_uid, old->st_gid) < 0 && fchown(fd, (uid_t)-1, old->st_gid) < 0)
+		mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
+	fchmod(fd, mode);
+}
+
+int dstor_output_open(struct dstor_output *output, int folder_fd, const char *name)
+{
+	*output = (struct dstor_output){.fd = -1, .folder_fd = folder_fd, .name = name};
+
+	struct stat old;
+	int r = create(output, folder_fd);
+
+	if (r == 0 && name && fstatat(folder_fd, name, &old, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISREG(old.st_mode))
+		inherit_rights(output->fd, &old);
+	return r;
 }
 
 int dstor_output_open_path(struct dstor_output *output, const char *path)

@@ -2,7 +2,8 @@
  * A file that appears whole or not at all.
  *
  * It has no name while it is written, so that even SIGKILL leaves nothing. Where the file system cannot do
- * that, it has a hidden one in the same folder. A thread has one output at a time.
+ * that, it has a hidden one in the same folder. It takes the owner, group and permissions of a file that it
+ * replaces. A thread has one output at a time.
  */
 #pragma once
 

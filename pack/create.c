@@ -193,6 +193,8 @@ static void parse(struct creation *creation, int argc, char **argv)
 	if (!options->encode.format && !creation->rules_path && pack_options_say_how_to_encode(options))
 		dstor_cli_usage_error(
 			"the encoding options need --format or --rules: without, images stay files");
+	if (strcmp(argv[optind], "-") == 0)
+		dstor_cli_usage_error("an archive cannot go to standard output: name a file");
 	creation->outputs.archive = argv[optind];
 }
 

@@ -87,6 +87,26 @@ Test(create, spares_an_input_that_stands_where_the_output_should)
 		run_dspack(0, "", "create", test_path("out/any.name"), input);
 }
 
+Test(create, an_archive_keeps_the_rights_of_the_one_that_it_replaces)
+{
+	static const mode_t modes[] = {0600, 0664, 0440};
+	/* Only root can give a file away. */
+	uid_t owner = geteuid() ? geteuid() : 1234;
+	gid_t group = geteuid() ? getegid() : 5678;
+	struct stat status;
+
+	umask(022);
+	run_dspack(0, "", "create", output, input);
+	cr_assert(stat(output, &status) == 0 && (status.st_mode & 07777) == 0644);
+	for (size_t i = 0; i < DSTOR_COUNT_OF(modes); i++) {
+		cr_assert(chown(output, owner, group) == 0 && chmod(output, modes[i]) == 0);
+		run_dspack(0, "", "create", output, input);
+		cr_assert_eq(stat(output, &status), 0);
+		cr_assert_eq(status.st_mode & 07777, modes[i]);
+		cr_assert(status.st_uid == owner && status.st_gid == group);
+	}
+}
+
 Test(create, the_report_never_replaces_the_archive)
 {
 	char *odd = test_path("out/a.json");
@@ -184,6 +204,7 @@ Test(create, wrong_usage_exits_with_2)
 	run_check(test_run(TEST_ARGS("pack/dspack")), 2, "a command is missing", __LINE__);
 	run_dspack(2, "unknown command 'pack'", "pack");
 	run_dspack(2, "needs the archive", "create", output);
+	run_dspack(2, "cannot go to standard output", "create", "-", input);
 	run_dspack(2, "--codec: 'gzip'", "create", "--codec", "gzip", output, input);
 	run_dspack(2, "--stream-size: '33M'", "create", "--stream-size", "33M", output, input);
 	run_dspack(2, "--stream-size: '0'", "create", "--stream-size", "0", output, input);
