@@ -143,8 +143,8 @@ INLINE bytes read_raw_bits(struct decoder *decoder, size_t v, bytes count)
 
 	struct planes states = unzip(shifted[0], shifted[1]);
 
-	states.low |= only(is(count, 0), low);
-	states.high |= only(is(count, 0), high);
+	states.low = add_where(is(count, 0), states.low, low);
+	states.high = add_where(is(count, 0), states.high, high);
 	set_states(decoder, v, states);
 	return low & look_up(masks, count);
 }

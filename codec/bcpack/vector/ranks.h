@@ -201,16 +201,16 @@ INLINE unsigned choose_classes(struct decoder *decoder, unsigned set, bool is_wi
 }
 
 /*
- * A patch is written all at once, which would wait for memory. So each pixel's turn fetches its share of the
- * output: more at a time would stall as the writing does.
+ * A stream is checked, and a patch written, all at once, which would wait for memory. So each pixel's turn
+ * fetches a few lines: more at a time would stall too.
  */
-INLINE void fetch_output(struct decoder *decoder)
+INLINE void fetch_lines(struct unfetched *unfetched, unsigned count)
 {
-	if (decoder->dest_end - decoder->unfetched < 128)
+	if (unfetched->next >= unfetched->end)
 		return;
-	__builtin_prefetch(decoder->unfetched, 0, 2);
-	__builtin_prefetch(decoder->unfetched + 64, 0, 2);
-	decoder->unfetched += 128;
+	FOR_UNROLLED(unsigned i = 0; i < count; i++, unfetched->next += 64)
+		__builtin_prefetch((const void *)unfetched->next, 0,
+				   2); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits, size_t contexts)
@@ -233,7 +233,8 @@ INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits,
 		union row *here = (union row *)canvas->positions + places[pixel];
 		union row *ranks = &decoder->ranks[set][pixel];
 
-		fetch_output(decoder);
+		fetch_lines(&decoder->output, 2);
+		fetch_lines(&decoder->next_source, 1);
 		EACH_VECTOR(decoder, v) {
 			bytes total = {0};
 

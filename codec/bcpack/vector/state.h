@@ -108,6 +108,11 @@ struct swaps {
 	union row of_subset[DSTOR_BC_SUBSETS_MAX], of_set_1;
 };
 
+/* Addresses to bring into the cache. They need not be valid. */
+struct unfetched {
+	uintptr_t next, end;
+};
+
 struct decoder {
 	union row state_high, state_low;
 	union row is_unused;
@@ -124,7 +129,7 @@ struct decoder {
 	bytes history[PATCH_BYTES_MAX / WIDTH]; /* by pass, then step, then lane */
 
 	const uint8_t *streams[BCPACK_GROUPS], *stream_ends[BCPACK_GROUPS];
-	const uint8_t *unfetched, *dest_end; /* of the output */
+	struct unfetched output, next_source;
 	unsigned columns, steps, lane_count, step;
 	struct vectors used, active; /* loops pass over the others */
 	const struct bcpack_pass *pass;

@@ -81,8 +81,9 @@ static ssize_t decode(void *memory, enum dstor_block_format block_format, const 
 	if (!take_number(&input, 1, &tag) || tag != (BCPACK_VERSION << 4 | block_format))
 		return -EBADMSG;
 
-	decoder->unfetched = dest;
-	decoder->dest_end = dest + capacity;
+	decoder->output = (struct unfetched){(uintptr_t)dest, (uintptr_t)dest + capacity};
+	/* Streams are mostly read together with their neighbours, and decoded in order. */
+	decoder->next_source = (struct unfetched){(uintptr_t)input.end, (uintptr_t)input.end + size};
 	while (remaining(&input)) {
 		if (!take_number(&input, 2, &columns) || !take_number(&input, 4, &blocks) || !columns ||
 		    !blocks)
