@@ -209,8 +209,8 @@ INLINE void fetch_lines(struct unfetched *unfetched, unsigned count)
 	if (unfetched->next >= unfetched->end)
 		return;
 	FOR_UNROLLED(unsigned i = 0; i < count; i++, unfetched->next += 64)
-		__builtin_prefetch((const void *)unfetched->next, 0,
-				   2); /* NOLINT(performance-no-int-to-ptr) */
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not pass its object */
+		__builtin_prefetch((const void *)unfetched->next, 0, 2);
 }
 
 INLINE void read_pixels_of(struct decoder *decoder, unsigned set, unsigned bits, size_t contexts)
