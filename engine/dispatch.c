@@ -22,7 +22,7 @@ enum {
 
 	/* One worker decodes a whole span, so a longer one would leave the others waiting. */
 	SPAN_DECODE_BYTES = 256 << 10,
-	SPAN_DECODE_NS = 600 * 1000,
+	SPAN_DECODE_NS = 400 * 1000,
 
 	/* For one visit, so that the lock is held briefly. */
 	VISIT_TURNS = 32,
