@@ -76,7 +76,7 @@ INLINE void find_interleaved_group(struct search *search, const uint8_t *bounds,
 		try_bound(search, look_up(bounds + interleaved_offset(end - 1), context));
 
 	bytes group = search->unreached + all(count / 4 - 1);
-	bytes index = count > 4 ? blend(all(0x30), (bytes)((words)group << 4), context) : context;
+	bytes index = count > 4 ? blend(all(0x30), shift_up(group, 4), context) : context;
 
 	FOR_UNROLLED(size_t i = 0; i < 3; i++)
 		fine[i] = look_up_in(bounds + interleaved_offset(i), count / 4 * BCPACK_CONTEXTS, index);

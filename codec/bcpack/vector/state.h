@@ -13,7 +13,7 @@ enum {
 
 /*
  * A bound is the number of slots above a symbol's. A table keeps them by symbol and then by context, chained
- * as read_symbol() needs them. So zeros give every slot to symbol 0.
+ * or interleaved as read_symbol() needs them. So zeros give every slot to symbol 0.
  */
 struct index_table {
 	uint8_t bounds[BOUNDS_MAX][BCPACK_INDEX_CONTEXTS_MAX];
