@@ -54,11 +54,6 @@ INLINE bytes add_where(flags where, bytes a, bytes b)
 	return a + (where & b);
 }
 
-INLINE bytes decrement(flags where, bytes a)
-{
-	return a + where;
-}
-
 #include "codec/bcpack/vector/x86.h"
 
 /* The same 16 bytes all along a vector. */

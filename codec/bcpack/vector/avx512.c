@@ -32,11 +32,6 @@ INLINE bytes add_where(flags where, bytes a, bytes b)
 	return (bytes)_mm512_mask_add_epi8((native)a, where, (native)a, (native)b);
 }
 
-INLINE bytes decrement(flags where, bytes a)
-{
-	return (bytes)_mm512_mask_sub_epi8((native)a, where, (native)a, _mm512_set1_epi8(1));
-}
-
 #include "codec/bcpack/vector/x86.h"
 
 INLINE bytes repeat(const uint8_t *table)

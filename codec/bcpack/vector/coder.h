@@ -48,7 +48,7 @@ INLINE flags try_bound(struct search *search, bytes bound)
 
 	flags is_above = equal(search->furthest, distance);
 
-	search->unreached = decrement(is_above, search->unreached);
+	search->unreached = add_where(is_above, search->unreached, all(UINT8_MAX));
 	return is_above;
 }
 

@@ -17,7 +17,6 @@ INLINE flags greater(bytes a, bytes b) { return ON_SIGNED(vcgtq, a, b); }
 INLINE bytes mask_of(flags where) { return where; }
 INLINE bytes only(flags where, bytes a) { return where & a; }
 INLINE bytes add_where(flags where, bytes a, bytes b) { return a + (where & b); }
-INLINE bytes decrement(flags where, bytes a) { return a + where; }
 INLINE bytes settle(bytes a) { return a; }
 
 INLINE bytes least(bytes a, bytes b) { return ON_BYTES(vminq, a, b); }
