@@ -31,6 +31,10 @@ int dstor_entry_find(struct dstor_archive *archive, const char *name, struct dst
 int dstor_entry_stream(struct dstor_archive *archive, const struct dstor_entry *entry, uint32_t stream,
 		       struct dstor_request *out);
 
+/* Only fetches into the CPU's cache what dstor_entry_stream() would read. @stream may be any number. */
+void dstor_entry_prefetch_stream(const struct dstor_archive *archive, const struct dstor_entry *entry,
+				 uint32_t stream);
+
 /* The stream that holds byte @position, which lies within the asset. */
 int dstor_entry_locate(struct dstor_archive *archive, const struct dstor_entry *entry, uint64_t position,
 		       uint32_t *stream);

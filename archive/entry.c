@@ -151,6 +151,22 @@ int dstor_entry_stream(struct dstor_archive *archive, const struct dstor_entry *
 							 : 0;
 }
 
+void dstor_entry_prefetch_stream(const struct dstor_archive *archive, const struct dstor_entry *entry,
+				 uint32_t stream)
+{
+	const struct dstor_pack_table *table = &archive->index.header.tables[DSTOR_PACK_STREAMS];
+
+	if (stream >= entry->record.stream_count)
+		return;
+
+	const uint8_t *record = archive->index.bytes + table->offset +
+				((uint64_t)entry->record.first_stream + stream) * table->record_size;
+
+	/* The next record tells where the stream ends. */
+	__builtin_prefetch(record);
+	__builtin_prefetch(record + table->record_size + sizeof(struct dstor_pack_stream) - 1);
+}
+
 /* Even among positions out of order this ends between two neighbours that enclose @position. */
 int dstor_entry_locate(struct dstor_archive *archive, const struct dstor_entry *entry, uint64_t position,
 		       uint32_t *stream)

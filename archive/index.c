@@ -192,6 +192,8 @@ static int make_ready(struct dstor_index *index, uint64_t offset, uint64_t size)
 
 int dstor_index_read_all(struct dstor_index *index)
 {
+	/* Every page will be filled, and a lookup in a large index mostly waits for its page's address. */
+	madvise(index->bytes, index->header.index_size, MADV_HUGEPAGE);
 	return make_ready(index, 0, index->header.index_size);
 }
 

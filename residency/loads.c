@@ -355,17 +355,24 @@ struct round {
 	bool has_earlier_loads; /* which an urgent one should overtake */
 };
 
-/* The stream with a tile. Guessing that each has its own spares a search through the index. */
-static int find_stream(const struct dstor_streamed *texture, uint32_t layer, uint32_t in_layer,
-		       uint64_t position, struct dstor_request *request)
+/* As a rule each tile has a stream of its own, and that guess spares a search through the index. */
+static uint32_t likely_stream(const struct dstor_streamed *texture, uint32_t tile)
+{
+	uint32_t layer_tiles = texture->grid->layer_tiles;
+	uint32_t layer_streams = texture->entry.record.stream_count / texture->layers;
+
+	return tile / layer_tiles * layer_streams +
+	       (uint32_t)dstor_min(tile % layer_tiles, layer_streams - 1);
+}
+
+/* The stream with @tile, which lies at @position. */
+static int find_stream(const struct dstor_streamed *texture, uint32_t tile, uint64_t position,
+		       struct dstor_request *request)
 {
 	const struct dstor_entry *entry = &texture->entry;
-	uint32_t flags = texture->residency->options.load_flags;
-	uint32_t layer_streams = entry->record.stream_count / texture->layers;
-	uint32_t stream = layer * layer_streams + in_layer;
+	uint32_t flags = texture->residency->options.load_flags, stream = likely_stream(texture, tile);
 
-	if (in_layer < layer_streams &&
-	    dstor_entry_request(texture->archive, entry, stream, flags, request) >= 0 &&
+	if (dstor_entry_request(texture->archive, entry, stream, flags, request) >= 0 &&
 	    request->dest_offset == position)
 		return 0;
 
@@ -403,7 +410,7 @@ static int enqueue_tile(struct dstor_residency *residency, struct dstor_tile_loa
 	uint64_t position = layer * dstor_geometry_layer_size(&texture->entry.geometry) +
 			    (uint64_t)in_layer * DSTOR_TILE_SIZE;
 	struct dstor_request request;
-	int r = find_stream(texture, layer, in_layer, position, &request);
+	int r = find_stream(texture, load->tile, position, &request);
 
 	if (r < 0)
 		return r;
@@ -517,6 +524,21 @@ static bool start_tails(const struct round *round)
 	return true;
 }
 
+/* Gives their number. What their starts will read is fetched now, so that the cache misses overlap. */
+static uint32_t find_turn_tiles(const struct dstor_backlog *backlog, uint8_t rank, uint32_t tiles[TURN_TILES])
+{
+	const struct dstor_streamed *texture = backlog->texture;
+	uint32_t count = (uint32_t)dstor_min(backlog->count, TURN_TILES);
+
+	for (uint32_t i = 0; i < count; i++) {
+		tiles[i] = dstor_backlog_find(texture, rank, i ? tiles[i - 1] + 1 : backlog->first);
+		__builtin_prefetch(dstor_pool_bucket(&texture->residency->pool, texture, tiles[i]));
+		dstor_entry_prefetch_stream(texture->archive, &texture->entry,
+					    likely_stream(texture, tiles[i]));
+	}
+	return count;
+}
+
 /* The textures take turns, so that they share a rank that does not fit. */
 static bool start_tiles(const struct round *round, uint8_t rank)
 {
@@ -524,9 +546,11 @@ static bool start_tiles(const struct round *round, uint8_t rank)
 
 	for (struct dstor_backlog *backlog;
 	     (backlog = DSTOR_LIST_FIRST(turns, struct dstor_backlog, link));) {
-		for (uint32_t taken = 0; backlog->count && taken < TURN_TILES; taken++) {
-			backlog->first = dstor_backlog_find(backlog->texture, rank, backlog->first);
-			if (!start(round, backlog->texture, backlog->first, rank)) {
+		uint32_t tiles[TURN_TILES], count = find_turn_tiles(backlog, rank, tiles);
+
+		for (uint32_t taken = 0; taken < count; taken++) {
+			backlog->first = tiles[taken];
+			if (!start(round, backlog->texture, tiles[taken], rank)) {
 				if (taken)
 					dstor_list_move(turns, &backlog->link);
 				return false;

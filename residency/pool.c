@@ -338,11 +338,12 @@ static void unmap_retired(struct dstor_residency *residency, uint64_t ended)
 
 	while (residency->first_change && pool->retiring_count) {
 		uint32_t number = (uint32_t)pool->slots[RETIRING].next;
-		const struct dstor_pool_slot *slot = &pool->slots[number];
+		const struct dstor_pool_slot *slot = &pool->slots[number], *next = &pool->slots[slot->next];
 
 		if (slot->stamp > ended)
 			break;
-		__builtin_prefetch(&pool->slots[pool->slots[slot->next].next]);
+		__builtin_prefetch(&pool->slots[next->next]);
+		__builtin_prefetch(dstor_pool_bucket(pool, next->texture, next->tile));
 		residency->changes[--residency->first_change] =
 			dstor_tile_change(slot->texture, slot->tile, number, DSTOR_CHANGE_UNMAP);
 		detach(pool, number);
