@@ -27,6 +27,8 @@ enum {
 	/* For one visit, so that the lock is held briefly. */
 	VISIT_TURNS = 32,
 	VISIT_BYTES = 1 << 20,
+	/* Reading the page cache ahead gains nothing, and pushes the bytes out of the CPU's cache. */
+	VISIT_CACHED_BYTES = 512 << 10,
 	BREATHER_US = 20, /* between two visits that only retire */
 	/*
 	 * The device hears of no read until the visit's last is prepared, so while it has few, a visit is
@@ -194,7 +196,8 @@ static bool has_room(const struct dstor_engine *engine, const struct dstor_hand 
 {
 	uint64_t share = dstor_max(SHARE_MIN, BYTES_IN_ALL / (engine->worker_count - 1));
 
-	if (hand->spans >= hand->depth || hand->huge_spans || hand->plain_cost >= share)
+	if (hand->spans >= hand->depth || hand->huge_spans || hand->plain_cost >= share ||
+	    (hand->hits_page_cache && hand->has_ready))
 		return false;
 	if (engine->crews[hand->crew].idlers)
 		return hand->decode_cost < DECODE_BYTES_BESIDE_IDLERS;
@@ -344,14 +347,14 @@ static bool deal(struct dstor_engine *engine, struct dstor_hand *hand, uint64_t 
 {
 	unsigned direct_wanted = hand->spans / 2 + 1;
 	unsigned direct = 0;
-	uint64_t bytes = 0;
+	uint64_t bytes = 0, bytes_max = hand->hits_page_cache ? VISIT_CACHED_BYTES : VISIT_BYTES;
 
 	for (int turn = 0; has_room(engine, hand); turn++) {
 		struct dstor_lane *lane = pick(engine, hand->crew);
 		bool device_fed = direct >= direct_wanted &&
 				  (direct >= VISIT_DIRECT_SPANS_MIN || bytes >= VISIT_DIRECT_BYTES_MIN);
 
-		if (!lane || turn == VISIT_TURNS || device_fed || bytes >= VISIT_BYTES)
+		if (!lane || turn == VISIT_TURNS || device_fed || bytes >= bytes_max)
 			return true;
 
 		struct dstor_span *span = next_span(engine, lane, now_ns);

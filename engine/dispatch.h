@@ -22,6 +22,7 @@ struct dstor_hand {
 	/* From the worker. */
 	struct dstor_list finished;
 	bool has_ready;
+	bool hits_page_cache; /* its latest reads were cached, and ended as they were made */
 	struct epoll_event bells[32];
 	unsigned bell_count;
 

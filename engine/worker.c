@@ -85,6 +85,23 @@ static void start_dealt(struct dstor_worker *worker, uint64_t now_ns)
 	}
 }
 
+/* Starts the reads of what was dealt, and takes those that have ended. True if a doorbell rang. */
+static bool advance_reads(struct dstor_worker *worker, enum dstor_io_wait wait, uint64_t now_ns)
+{
+	struct dstor_hand *hand = &worker->hand;
+	bool has_new = !dstor_list_is_empty(&hand->dealt), all_cached = true;
+
+	DSTOR_LIST_FOR_EACH(struct dstor_span, span, &hand->dealt, link)
+		all_cached &= span->file && !span->direct && !span->remote;
+	start_dealt(worker, now_ns);
+
+	bool rang = dstor_reader_advance(&worker->reader, wait);
+
+	if (has_new)
+		hand->hits_page_cache = all_cached && !worker->reader.in_flight;
+	return rang;
+}
+
 static void run_ready(struct dstor_worker *worker)
 {
 	uint64_t busy_ns = 0;
@@ -138,9 +155,8 @@ static void work(struct dstor_worker *worker)
 		}
 		if (worker->reader.gentle != hand->gentle)
 			set_gentle(worker, hand->gentle);
-		start_dealt(worker, now_ns);
 
-		bool rang = dstor_reader_advance(&worker->reader, waits[next]);
+		bool rang = advance_reads(worker, waits[next], now_ns);
 
 		/* A worker counts as asleep until its next visit, so that comes before any long work. */
 		if (next == DSTOR_NEXT_WORK || !hand->decode_spans)

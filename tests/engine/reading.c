@@ -3,6 +3,7 @@
  * and io_uring; the linker puts a tap between it and its back end, which watches reads and spoils their
  * results.
  */
+#include "base/cleanup.h"
 #include "client/connection.h"
 #include "engine/io.h"
 #include "engine/stats.h"
@@ -19,6 +20,7 @@ static int32_t (*_Atomic spoil)(const struct dstor_io_read *read);
 static atomic_uint results_seen;
 static atomic_int longest_result;
 static atomic_int pins;
+static _Atomic uint64_t bytes_ahead, most_bytes_ahead; /* that a lone worker has read, and not yet decoded */
 
 static int create(const struct dstor_io_setup *setup, struct dstor_io **out)
 {
@@ -67,6 +69,7 @@ static unsigned collect(struct dstor_io *io, enum dstor_io_wait wait, struct dst
 	for (unsigned i = 0; i < count; i++) {
 		if (ended[i]->result > longest_result)
 			longest_result = ended[i]->result;
+		bytes_ahead += (uint64_t)ended[i]->result;
 		if (spoil) {
 			ended[i]->result = spoil(ended[i]);
 			wipe_from(ended[i], ended[i]->result < 0 ? 0 : (size_t)ended[i]->result);
@@ -96,17 +99,23 @@ static struct dstor_totals counted(void)
 	return since;
 }
 
-static void start_direct(void)
+/* Whether the engine has io_uring, and with @direct whether the file's reads are direct. */
+static bool uses_uring(bool direct)
 {
 	struct dstor_engine_stats *stats = NULL;
 
-	fixture_start();
 	assert_ok(dstor_engine_stats_new(the.ds->engine, 0, &stats));
 
-	bool usable = strcmp(stats->io, "uring") == 0 && stats->clients[0].files[0].direct;
+	bool usable = strcmp(stats->io, "uring") == 0 && (!direct || stats->clients[0].files[0].direct);
 
 	dstor_engine_stats_free(stats);
-	if (!usable)
+	return usable;
+}
+
+static void start_direct(void)
+{
+	fixture_start();
+	if (!uses_uring(true))
 		cr_skip_test("this needs io_uring and direct reads");
 }
 
@@ -162,18 +171,22 @@ static int64_t decode_at_once(void *context, const void *source, size_t source_s
 	return (int64_t)output_size;
 }
 
+static void load_custom_streams(uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		struct dstor_request request = plain_read(i << 16, 1 << 16, i << 16);
+
+		request.stages.compression = DSTOR_COMPRESSION_CUSTOM;
+		enqueue(the.queue, request);
+	}
+	assert_ok(test_drain(the.ds, the.queue));
+}
+
 static int longest_read_of_quick_streams(uint32_t count)
 {
 	longest_result = 0;
-	for (int round = 0; round < 20; round++) {
-		for (uint32_t i = 0; i < count; i++) {
-			struct dstor_request request = plain_read(i << 16, 1 << 16, i << 16);
-
-			request.stages.compression = DSTOR_COMPRESSION_CUSTOM;
-			enqueue(the.queue, request);
-		}
-		assert_ok(test_drain(the.ds, the.queue));
-	}
+	for (int round = 0; round < 20; round++)
+		load_custom_streams(count);
 	return longest_result;
 }
 
@@ -184,6 +197,40 @@ Test(reading, quick_streams_get_the_longest_reads_only_with_a_backlog)
 		the.ds, &(struct dstor_codec){0, DSTOR_COMPRESSION_CUSTOM, decode_at_once, NULL, 0}));
 	cr_assert_eq(longest_read_of_quick_streams(48), 512 << 10);
 	cr_assert_eq(longest_read_of_quick_streams(24), 256 << 10);
+	fixture_end();
+}
+
+static int64_t decode_and_count(void *context, const void *source, size_t source_size, void *output,
+				size_t output_size, void *scratch)
+{
+	most_bytes_ahead = dstor_max(most_bytes_ahead, bytes_ahead);
+	bytes_ahead -= source_size;
+	/* Long enough for the worker to visit the engine after each span. */
+	usleep(100);
+	return decode_at_once(context, source, source_size, output, output_size, scratch);
+}
+
+static bool reads_cache_at_once(const char *path)
+{
+	DSTOR_CLEANUP(dstor_closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return preadv2(fd, &(struct iovec){&(char){0}, 1}, 1, 0, RWF_NOWAIT) == 1;
+}
+
+Test(reading, what_comes_from_the_page_cache_is_used_before_more_is_read)
+{
+	fixture_start_with(&(struct dstor_options){.workers = 1});
+	if (!uses_uring(false) || !reads_cache_at_once(the.path))
+		cr_skip_test("this needs io_uring, and a file system that reads its cache without waiting");
+	assert_ok(dstor_file_open(the.ds, the.path, DSTOR_FILE_CACHED, &the.file));
+	assert_ok(dstor_register_codec(
+		the.ds, &(struct dstor_codec){0, DSTOR_COMPRESSION_CUSTOM, decode_and_count, NULL, 0}));
+	/* The first round shows the worker that its reads do not wait. */
+	for (int round = 0; round < 2; round++) {
+		most_bytes_ahead = 0;
+		load_custom_streams(48);
+	}
+	cr_assert_eq(most_bytes_ahead, 512 << 10);
 	fixture_end();
 }
 
