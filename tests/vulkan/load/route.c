@@ -161,23 +161,34 @@ Test(route, a_cap_below_the_floor_still_gets_work_done)
 }
 
 /* As GDeflate on an H200: a dispatch lasts as long as its slowest tile, so a few more look costly. */
-Test(route, a_cap_among_the_times_of_single_tiles_still_gets_work_done)
+static uint64_t uneven_tiles_a_frame(uint64_t quickest_ns, uint64_t alike_in_a_row)
 {
+	const uint64_t frames = 4000, slowest_ns = 2 * MS + MS / 5;
 	struct dstor_router router = in_frames(4);
-	uint64_t state = test_seed(), tiles = 0;
+	uint64_t state = test_seed(), tiles = 0, tile_ns = 0;
 
 	router.cap_ns = 2 * MS;
-	for (int frame = 0; frame < 1000; frame++) {
+	for (uint64_t frame = 0; frame < frames; frame++) {
 		uint64_t count =
 			dstor_max(dstor_router_decode_allowance(&router, 0) / dstor_gpu_work(&tile), 1);
-		uint64_t slowest = 0;
+		uint64_t work = count * dstor_gpu_work(&tile), ns = 0;
 
-		for (uint64_t i = 0; i < count; i++)
-			slowest = dstor_max(slowest, MS + test_random_below(&state, MS + MS / 5));
-		dstor_pace_learn(&router.decoding, count * dstor_gpu_work(&tile), slowest);
-		tiles += count;
+		for (; count--; tiles++) {
+			if (tiles % alike_in_a_row == 0)
+				tile_ns = quickest_ns + test_random_below(&state, slowest_ns - quickest_ns);
+			ns = dstor_max(ns, tile_ns + work / 2);
+		}
+		dstor_pace_learn(&router.decoding, work, ns);
+		cr_assert(frame < 100 || ns < slowest_ns + router.cap_ns / 8);
 	}
-	cr_assert_gt(tiles, 1000 * 32, "%d tiles a frame", (int)(tiles / 1000));
+	return tiles / frames;
+}
+
+Test(route, a_cap_among_the_times_of_single_tiles_still_gets_work_done)
+{
+	cr_assert_gt(uneven_tiles_a_frame(MS, 1), 32);
+	cr_assert_gt(uneven_tiles_a_frame(MS / 4, 1), 24);
+	cr_assert_gt(uneven_tiles_a_frame(MS / 4, 4), 24);
 }
 
 Test(route, uploads_leave_decoding_half_of_the_cap)
