@@ -93,9 +93,13 @@ static int check_names(const struct pack_sources *sources)
 		     e++) {
 			DSTOR_CLEANUP(dstor_freep) char *name = NULL;
 
-			if (asprintf(&name, "%s%s", source->name, extensions[e]) < 0)
+			if (asprintf(&name, "%s%s/", source->name, extensions[e]) < 0)
 				return dstor_fail(ENOMEM, "no memory for a name");
-			if (pack_sources_find(sources, name))
+
+			bool is_folder = pack_sources_have_folder(sources, name);
+
+			*strrchr(name, '/') = '\0';
+			if (is_folder || pack_sources_find(sources, name))
 				return dstor_fail(EEXIST, "'%s' is the name that '%s' would be extracted to",
 						  name, source->name);
 		}

@@ -140,6 +140,17 @@ const struct dstor_source *pack_sources_find(const struct pack_sources *sources,
 		       : NULL;
 }
 
+static int compare_with_start(const void *start, const void *source)
+{
+	return strncmp(start, ((const struct dstor_source *)source)->name, strlen(start));
+}
+
+bool pack_sources_have_folder(const struct pack_sources *sources, const char *folder)
+{
+	return sources->count &&
+	       bsearch(folder, sources->items, sources->count, sizeof(*sources->items), compare_with_start);
+}
+
 static struct stat status_of(const char *path)
 {
 	struct stat status;

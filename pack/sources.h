@@ -22,6 +22,8 @@ void pack_sources_sort(struct pack_sources *sources);
 
 /* They must be sorted. NULL if there is none. */
 const struct dstor_source *pack_sources_find(const struct pack_sources *sources, const char *name);
+/* They must be sorted, and @folder ends with its slash. */
+bool pack_sources_have_folder(const struct pack_sources *sources, const char *folder);
 
 /* Which of the inputs a file was found in. */
 size_t pack_source_input(const struct dstor_source *source);

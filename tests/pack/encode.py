@@ -311,6 +311,11 @@ class Create(Case):
         self.dspack("create --report a.dspk b.dspk in", 1, "will not replace a.dspk")
         self.dspack("encode in/a.png -o in/a.png.dds")
         self.dspack("create a.dspk in --format bc1", 1, "would be extracted to")
+        os.remove("in/a.png.dds")
+        save("in/a.png.dds.old/b.png", painted(4, 4))
+        self.dspack("create a.dspk in --format bc1")
+        save("in/a.png.dds/b.png", painted(4, 4))
+        self.dspack("create a.dspk in --format bc1", 1, "'a.png.dds' is the name that 'a.png' would be extracted to")
 
     def test_the_cache_redoes_only_what_changed_and_gives_the_same_archive(self) -> None:
         def repack(options: str = "") -> list[str]:
