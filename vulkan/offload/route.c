@@ -20,8 +20,10 @@ enum {
 	GPU_COPY_NS = 2000,
 	DECODE_FLOOR_NS = 1000000, /* a lone tile keeps one workgroup this long */
 	UPLOAD_FLOOR_NS = 10000,
-	SURPRISE_MAX = 16,	/* so that one submission that was preempted does not shut the GPU out */
-	FEW_TILES_WORK = 16000, /* any card runs these side by side */
+	SURPRISE_MAX = 16, /* so that one submission that was preempted does not shut the GPU out */
+	LESSONS_TO_A_PROBE = 4,
+	FEW_TILES_WORK = 40000,
+	FEW_TILES_SLOPE = 5,
 	WATCH_NS = 2000000,
 	FRAME_NS_MAX = 50000000, /* a longer one is a pause */
 	/* The program's own frame runs before our decoding, and the verdicts are seen in the frame after. */
@@ -32,7 +34,8 @@ enum {
 };
 
 static const double cpu_speed_min = 0.25, floor_rise_max = 1.25;
-static const double slowest_fading = 0.999; /* with each submission */
+/* Above this share of the floor, a time tells of the slowest stream, and nothing of the slope. */
+static const double floor_share_max = 0.87;
 
 /* The forecast errs both ways, so frames aim below the cap. */
 static const double cap_aim = 0.85;
@@ -58,28 +61,25 @@ void dstor_pace_learn(struct dstor_pace *pace, uint64_t work, uint64_t ns)
 	double forecast = time_of(pace, work), floor_share = pace->floor_ns / forecast;
 	double error = smaller((double)ns / forecast, SURPRISE_MAX) - 1;
 	/* A floor that is too high leaves little work, and so little to learn the slope from. */
-	double blame = error > 0 ? floor_share * floor_share : floor_share;
+	double blame = floor_share > floor_share_max ? 1
+		       : error > 0		     ? floor_share * floor_share
+						     : floor_share;
 
-	pace->slowest_ns *= slowest_fading;
-	if (work <= FEW_TILES_WORK)
-		pace->slowest_ns = larger(pace->slowest_ns, smaller((double)ns, forecast * floor_rise_max));
 	pace->floor_ns = larger(pace->floor_ns * smaller(1 + error * blame / 2, floor_rise_max), 1);
 	pace->slope = larger(pace->slope * (1 + error * (1 - blame) / 2), 1e-3);
-}
-
-static double work_in(const struct dstor_pace *pace, double ns)
-{
-	return (ns - pace->floor_ns) / pace->slope;
+	pace->lessons++;
 }
 
 /*
- * A dispatch lasts as long as its slowest tile. Where that takes about all of @ns or more, less work would
- * not shorten it, so it may take an eighth of @ns longer.
+ * Where the floor alone takes nearly all of @ns or more, a little work costs next to nothing. But then some
+ * submissions have the least, to show that it really is the floor.
  */
 static uint64_t work_within(const struct dstor_pace *pace, double ns)
 {
-	double beside_slowest = smaller(work_in(pace, pace->slowest_ns + ns / 8), ns / 8);
-	double work = larger(larger(work_in(pace, ns), beside_slowest), 0);
+	double least = pace->lessons % LESSONS_TO_A_PROBE == LESSONS_TO_A_PROBE - 1 ? 0 : ns / 8;
+	/* Uneven tiles can look like any slope, but a card runs a few of them side by side. */
+	double few_tiles = smaller(least / FEW_TILES_SLOPE, FEW_TILES_WORK);
+	double work = larger(larger(larger(ns - pace->floor_ns, least), 0) / pace->slope, few_tiles);
 
 	return work < (double)INT64_MAX ? (uint64_t)work : INT64_MAX;
 }

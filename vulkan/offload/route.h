@@ -11,7 +11,7 @@
 /* The device takes floor_ns + slope * work for one submission's work. */
 struct dstor_pace {
 	double floor_ns, slope;
-	double slowest_ns; /* of late, among submissions with only a few tiles */
+	unsigned lessons;
 };
 
 void dstor_pace_learn(struct dstor_pace *pace, uint64_t work, uint64_t ns);

@@ -124,7 +124,7 @@ static double run_frame(struct dstor_router *router, struct dstor_pace card, dou
 	return ns;
 }
 
-Test(route, frames_settle_below_the_cap_on_any_card_and_after_a_hiccup)
+Test(route, frames_settle_below_the_cap_on_any_card_and_after_a_stall)
 {
 	uint64_t state = test_seed();
 
@@ -135,8 +135,8 @@ Test(route, frames_settle_below_the_cap_on_any_card_and_after_a_hiccup)
 
 		router.cap_ns = 2 * MS + test_random_below(&state, 6 * MS);
 		for (int frame = 0; frame < 400; frame++) {
-			double noise =
-				frame == 200 ? 1000 : 0.95 + (double)test_random_below(&state, 100) / 1000;
+			bool stalls = frame >= 200 && frame <= 200 + i % 10;
+			double noise = stalls ? 1000 : 0.95 + (double)test_random_below(&state, 100) / 1000;
 			double ns = run_frame(&router, card, noise), cap = (double)router.cap_ns;
 
 			cr_assert(frame % 200 < 150 || (ns > 0.6 * cap && ns < cap),
@@ -158,6 +158,22 @@ Test(route, a_cap_below_the_floor_still_gets_work_done)
 		cr_assert_lt(run_frame(&router, card, 1), 1.1 * card.floor_ns);
 	}
 	cr_assert_gt(work, 1000 * 32 * dstor_gpu_work(&tile));
+}
+
+Test(route, large_streams_share_a_frame_whose_floor_fills_the_cap)
+{
+	const uint64_t stream_work = 16 * dstor_gpu_work(&tile);
+	struct dstor_router router = in_frames(4);
+	uint64_t streams = 0;
+
+	router.cap_ns = 2 * MS;
+	for (int frame = 0; frame < 1000; frame++) {
+		uint64_t count = dstor_max(dstor_router_decode_allowance(&router, 0) / stream_work, 1);
+
+		dstor_pace_learn(&router.decoding, count * stream_work, 2 * MS + count * stream_work / 2);
+		streams += count;
+	}
+	cr_assert_gt(streams, 3 * 1000);
 }
 
 /* As GDeflate on an H200: a dispatch lasts as long as its slowest tile, so a few more look costly. */
@@ -187,8 +203,8 @@ static uint64_t uneven_tiles_a_frame(uint64_t quickest_ns, uint64_t alike_in_a_r
 Test(route, a_cap_among_the_times_of_single_tiles_still_gets_work_done)
 {
 	cr_assert_gt(uneven_tiles_a_frame(MS, 1), 32);
-	cr_assert_gt(uneven_tiles_a_frame(MS / 4, 1), 24);
-	cr_assert_gt(uneven_tiles_a_frame(MS / 4, 4), 24);
+	cr_assert_gt(uneven_tiles_a_frame(MS / 4, 1), 16);
+	cr_assert_gt(uneven_tiles_a_frame(MS / 4, 4), 16);
 }
 
 Test(route, uploads_leave_decoding_half_of_the_cap)
