@@ -96,53 +96,6 @@ static int read_header(struct dstor_index *index)
 	return check_tables(index);
 }
 
-int dstor_index_init(struct dstor_index *index, int fd, struct dstor_fetcher *fetcher, const char *path)
-{
-	const struct dstor_pack_header *header = &index->header;
-
-	*index = (struct dstor_index){
-		.path = strdup(path), .fd = fd, .fetcher = fetcher, .read_lock = PTHREAD_MUTEX_INITIALIZER};
-	if (!index->path)
-		return dstor_fail(ENOMEM, "no memory to open %s", path);
-
-	int r = read_header(index);
-
-	if (r < 0)
-		return r;
-
-	uint64_t blocks = dstor_pack_block_count(header->index_size);
-	void *bytes = mmap(NULL, header->index_size, PROT_READ | PROT_WRITE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	index->bytes = bytes == MAP_FAILED ? NULL : bytes;
-	index->block_crcs = malloc(blocks * sizeof(uint32_t));
-	index->block_ready = calloc(blocks, sizeof(atomic_bool));
-	if (!index->bytes || !index->block_crcs || !index->block_ready)
-		return dstor_fail(ENOMEM, "no memory for the index of %s", path);
-	/* A look-up touches a few scattered blocks, which must not cost 2 MiB each. */
-	madvise(bytes, header->index_size, MADV_NOHUGEPAGE);
-
-	r = read_bytes(index, index->block_crcs, blocks * sizeof(uint32_t),
-		       header->index_offset + header->index_size);
-	if (r < 0)
-		return r;
-	if (libdeflate_crc32(0, index->block_crcs, blocks * sizeof(uint32_t)) != header->block_crcs_crc32)
-		return dstor_index_damaged(index, "the checksums of its index fail their check");
-	return blocks <= RUN_BLOCKS ? dstor_index_read_all(index) : 0;
-}
-
-void dstor_index_deinit(struct dstor_index *index)
-{
-	if (index->bytes)
-		munmap(index->bytes, index->header.index_size);
-	free(index->block_ready);
-	free(index->block_crcs);
-	free(index->path);
-	dstor_closep(&index->fd);
-	dstor_fetcher_free(index->fetcher);
-	pthread_mutex_destroy(&index->read_lock);
-}
-
 static bool is_ready(const struct dstor_index *index, uint64_t block)
 {
 	/* Acquires the block's bytes from the thread that read them. */
@@ -175,6 +128,53 @@ static int read_run(struct dstor_index *index, uint64_t first, uint64_t limit)
 		atomic_store_explicit(&index->block_ready[block], true, memory_order_release);
 	}
 	return 0;
+}
+
+int dstor_index_init(struct dstor_index *index, int fd, struct dstor_fetcher *fetcher, const char *path)
+{
+	const struct dstor_pack_header *header = &index->header;
+
+	*index = (struct dstor_index){
+		.path = strdup(path), .fd = fd, .fetcher = fetcher, .read_lock = PTHREAD_MUTEX_INITIALIZER};
+	if (!index->path)
+		return dstor_fail(ENOMEM, "no memory to open %s", path);
+
+	int r = read_header(index);
+
+	if (r < 0)
+		return r;
+
+	uint64_t blocks = dstor_pack_block_count(header->index_size);
+	void *bytes = mmap(NULL, header->index_size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	index->bytes = bytes == MAP_FAILED ? NULL : bytes;
+	index->block_crcs = malloc(blocks * sizeof(uint32_t));
+	index->block_ready = calloc(blocks, sizeof(atomic_bool));
+	if (!index->bytes || !index->block_crcs || !index->block_ready)
+		return dstor_fail(ENOMEM, "no memory for the index of %s", path);
+	/* A look-up touches a few scattered blocks, which must not cost 2 MiB each. */
+	madvise(bytes, header->index_size, MADV_NOHUGEPAGE);
+
+	r = read_bytes(index, index->block_crcs, blocks * sizeof(uint32_t),
+		       header->index_offset + header->index_size);
+	if (r < 0)
+		return r;
+	if (libdeflate_crc32(0, index->block_crcs, blocks * sizeof(uint32_t)) != header->block_crcs_crc32)
+		return dstor_index_damaged(index, "the checksums of its index fail their check");
+	return blocks <= RUN_BLOCKS ? read_run(index, 0, blocks) : 0;
+}
+
+void dstor_index_deinit(struct dstor_index *index)
+{
+	if (index->bytes)
+		munmap(index->bytes, index->header.index_size);
+	free(index->block_ready);
+	free(index->block_crcs);
+	free(index->path);
+	dstor_closep(&index->fd);
+	dstor_fetcher_free(index->fetcher);
+	pthread_mutex_destroy(&index->read_lock);
 }
 
 static int make_ready(struct dstor_index *index, uint64_t offset, uint64_t size)
